@@ -1,0 +1,1 @@
+"""Thin Ray services around the parties in core.react."""

@@ -1,0 +1,1 @@
+"""The methods, as plain Python: no Ray and no command line."""

@@ -1,0 +1,87 @@
+"""The folder of a trained detector: a transformers classifier, its description and its card."""
+
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from core.errors import InputError
+from core.storage import FORMAT_VERSION, check_format
+
+DESCRIPTION_FILE = "mithridate.json"
+
+_CARD = """\
+---
+library_name: transformers
+pipeline_tag: text-classification
+language: en
+tags: [machine-generated-text-detection, mithridate]
+---
+
+# Detector of machine-generated text
+
+Trained by Mithridate with React (Duan, Zhou and Li, "Fight Poison with Poison") on {humans} human
+and {machines} machine texts. `{description}` holds the settings.
+
+| Role | Model | Revision |
+|---|---|---|
+{models}
+
+## Use
+
+```
+mithridate detect essay.txt --model THIS_FOLDER
+```
+```python
+from transformers import pipeline
+
+pipeline("text-classification", "THIS_FOLDER")(text, truncation=True)
+```
+
+The tokenizer normalises text as training did. Mithridate scores the whole of a long text, in
+passages; the pipeline reads only its first {max_tokens} tokens.
+
+## Limits
+
+It knows only texts like those it was trained on, and its probabilities are not calibrated: on
+other kinds of writing it can call much human text machine. A score is a reason to look closer,
+and is no proof of who wrote a text.
+"""
+
+
+class Description(BaseModel):
+    format_version: int = FORMAT_VERSION
+    max_tokens: int
+    passage_words: int
+    humans: int
+    machines: int
+    models: dict[str, dict[str, str]]  # role -> name and revision
+    settings: dict[str, Any]
+
+    def write(self, folder: Path) -> None:
+        (folder / DESCRIPTION_FILE).write_text(self.model_dump_json(indent=2), encoding="utf-8")
+        rows = [
+            f"| {role} | `{model['name']}` | `{model['revision'] or 'unknown'}` |"
+            for role, model in self.models.items()
+        ]
+        fields = self.model_dump() | {"models": "\n".join(rows), "description": DESCRIPTION_FILE}
+        (folder / "README.md").write_text(_CARD.format(**fields), encoding="utf-8")
+
+
+class _Versioned(BaseModel):
+    format_version: int
+
+
+def read_description(folder: Path) -> Description:
+    path = folder / DESCRIPTION_FILE
+    if not path.is_file():
+        raise InputError(
+            f"{folder} is not a Mithridate detector: it has no {DESCRIPTION_FILE}. "
+            "Name the detector folder of a finished run, such as runs/demo/detector."
+        )
+    stored = path.read_bytes()
+    try:
+        check_format(_Versioned.model_validate_json(stored).format_version, path)
+        return Description.model_validate_json(stored)
+    except ValidationError:
+        raise InputError(f"{path} is damaged. Copy the detector again from its run.") from None

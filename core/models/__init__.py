@@ -1,0 +1,1 @@
+"""The only code that loads or runs a network."""

@@ -1,0 +1,173 @@
+"""A transformers classifier of human and machine text."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from tokenizers import Tokenizer, normalizers
+from torch import Tensor, nn
+from transformers import (
+    AutoModelForSequenceClassification,
+    AutoTokenizer,
+    PreTrainedTokenizerFast,
+)
+
+from core.arrays import Floats
+from core.models.hardware import best_device, has_bf16
+from core.react.settings import Precision
+from core.texts.normalise import NORMALISER
+from core.texts.records import HUMAN, LABEL_NAMES, MACHINE
+
+
+@dataclass(frozen=True)
+class Encoding:
+    logits: Tensor  # [texts, 2]
+    first_token: Tensor  # [texts, width], from the last layer
+    features: Tensor  # [texts, width], which the last linear layer turns into the logits
+
+
+def length_batches(lengths: Sequence[int], max_tokens: int, slack: float) -> Iterator[list[int]]:
+    """Indices in batches of at most `max_tokens`, no row padded by more than `slack` of it."""
+    batch: list[int] = []
+    for index in sorted(range(len(lengths)), key=lambda index: -lengths[index]):
+        width = lengths[batch[0]] if batch else 0
+        if batch and (
+            width * (len(batch) + 1) > max_tokens or lengths[index] < width * (1 - slack)
+        ):
+            yield batch
+            batch = []
+        batch.append(index)
+    if batch:
+        yield batch
+
+
+def layer_stack(network: Any) -> list[nn.Module]:
+    """An encoder's layers, from the bottom. There are none if, like ALBERT's, they are shared."""
+    lists = [each for each in network.modules() if isinstance(each, nn.ModuleList)]
+    return next((list(each) for each in lists if len(each) == network.config.num_hidden_layers), [])
+
+
+class Classifier:
+    def __init__(self, folder: str | Path, max_tokens: int, precision: Precision = "fp32") -> None:
+        """Load a classifier. A bare encoder gets a new head, from torch's random state."""
+        self._device = best_device()
+        self._bf16 = precision == "bf16" or (precision == "auto" and has_bf16(self._device))
+        self._tokenizer: Any = AutoTokenizer.from_pretrained(folder)
+        self.max_tokens = min(max_tokens, self._tokenizer.model_max_length)
+        self.network: Any = AutoModelForSequenceClassification.from_pretrained(
+            folder,
+            dtype=torch.float32,
+            use_safetensors=True,
+            ignore_mismatched_sizes=True,
+            id2label=dict(enumerate(LABEL_NAMES)),
+            label2id={name: label for label, name in enumerate(LABEL_NAMES)},
+        ).to(self._device)
+        self._head = [each for each in self.network.modules() if isinstance(each, nn.Linear)][-1]
+        self._head.register_forward_pre_hook(self._keep_features)
+        self._features = torch.empty(0)
+        self._frozen: list[nn.Module] = []
+
+        self._splitter = Tokenizer.from_str(self._tokenizer.backend_tokenizer.to_str())
+        self._splitter.no_padding()
+        self._splitter.no_truncation()
+        self._splitter.encode_special_tokens = True  # "</s>" in a text is text
+        self._room = self.max_tokens - self._splitter.num_special_tokens_to_add(False)
+
+    def _keep_features(self, _: nn.Module, inputs: tuple[Tensor]) -> None:
+        self._features = inputs[0]
+
+    def freeze(self, layers: int) -> None:
+        """Stop training the embeddings and the lowest `layers` layers."""
+        if layers:
+            stack = layer_stack(self.network)
+            self._frozen = [self.network.base_model.embeddings, *stack[:layers]]
+            for module in self._frozen:
+                module.requires_grad_(False)
+
+    def train(self) -> None:
+        """Turn dropout on, except in frozen layers, which have nothing to regularise."""
+        self.network.train()
+        for module in self._frozen:
+            module.eval()
+
+    def encode(self, texts: Sequence[str]) -> Encoding:
+        """Encode the first `max_tokens` of each text, with gradients if they are on."""
+        return self._forward([self._windows(text, even=False)[0] for text in texts])
+
+    @torch.inference_mode()
+    def inspect(self, texts: Sequence[str]) -> tuple[Floats, Floats]:
+        """The margin (the log-odds of machine) and the features of each text's first window."""
+        self.network.eval()
+        encoding = self.encode(texts)
+        return _margins(encoding), encoding.features.cpu().numpy()
+
+    @torch.inference_mode()
+    def score(self, texts: Sequence[str]) -> Floats:
+        """The margin of each whole text: the mean over even windows of at most `max_tokens`."""
+        self.network.eval()
+        windows = [self._windows(text, even=True) for text in texts]
+        margins = _margins(self._forward([window for each in windows for window in each]))
+        parts = np.split(margins, np.cumsum([len(each) for each in windows])[:-1])
+        return np.array([part.mean() for part in parts], dtype=np.float32)
+
+    def direction(self) -> Floats:
+        """The w of margin = w · features + b."""
+        weight = self._head.weight.detach()
+        return (weight[MACHINE] - weight[HUMAN]).cpu().numpy()
+
+    def shift(self, amount: float) -> None:
+        """Add `amount` to every margin."""
+        self._head.bias.data[MACHINE] += amount
+
+    def save(self, folder: Path) -> None:
+        """Write a folder for plain transformers, whose tokenizer normalises as training did."""
+        self.network.save_pretrained(folder)
+        backend = Tokenizer.from_str(self._splitter.to_str())
+        steps = [NORMALISER, backend.normalizer] if backend.normalizer else [NORMALISER]
+        backend.normalizer = normalizers.Sequence(steps)
+        # A model's own tokenizer class would rebuild itself on loading, without the normaliser.
+        tokenizer: Any = PreTrainedTokenizerFast(
+            tokenizer_object=backend,
+            model_max_length=self.max_tokens,
+            split_special_tokens=True,
+            **self._tokenizer.special_tokens_map,
+        )
+        tokenizer.save_pretrained(folder)
+
+    def _windows(self, text: str, even: bool) -> list[list[int]]:
+        tokens = self._splitter.encode(text, add_special_tokens=False)
+        count = max(-(-len(tokens) // self._room), 1)
+        tokens.truncate(max(-(-len(tokens) // count), 1) if even else self._room)
+        wrapped = self._splitter.post_process(tokens)
+        return [wrapped.ids, *(window.ids for window in wrapped.overflowing)]
+
+    def _forward(self, rows: list[list[int]]) -> Encoding:
+        # A GPU is idle on small batches; a CPU pays for every padded token.
+        limits = (16384, 0.5) if self._device.type == "cuda" else (1024, 0.15)
+        order: list[int] = []
+        parts = []
+        for batch in length_batches([len(row) for row in rows], *limits):
+            tokens = torch.full((len(batch), len(rows[batch[0]])), self._tokenizer.pad_token_id)
+            mask = torch.zeros_like(tokens)
+            for at, index in enumerate(batch):
+                tokens[at, : len(rows[index])] = torch.tensor(rows[index])
+                mask[at, : len(rows[index])] = 1
+            with torch.autocast(self._device.type, torch.bfloat16, enabled=self._bf16):
+                output = self.network(
+                    input_ids=tokens.to(self._device),
+                    attention_mask=mask.to(self._device),
+                    output_hidden_states=True,
+                )
+            order += batch
+            # A view would keep every token's state alive.
+            first_token = output.hidden_states[-1][:, 0].clone()
+            parts.append((output.logits, first_token, self._features))
+        back = torch.tensor(order).argsort()
+        return Encoding(*(torch.cat(column).float()[back] for column in zip(*parts, strict=True)))
+
+
+def _margins(encoding: Encoding) -> Floats:
+    return (encoding.logits[:, MACHINE] - encoding.logits[:, HUMAN]).cpu().numpy()

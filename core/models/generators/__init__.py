@@ -1,0 +1,1 @@
+"""Chat models behind one protocol: transformers, vLLM, or a server."""

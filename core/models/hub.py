@@ -1,0 +1,97 @@
+"""Finding models, and pinning them to a revision, before any long work starts."""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+from huggingface_hub import hf_hub_download, snapshot_download
+from huggingface_hub.errors import GatedRepoError
+
+from core.errors import InputError
+from core.models.classifier import layer_stack
+from core.storage import file_digest
+
+# Weights only as safetensors, since the other formats are pickles.
+_FILES = ["*.json", "model*.safetensors", "*.txt", "*.model", "*.jinja"]
+
+
+@dataclass(frozen=True)
+class Model:
+    name: str
+    revision: str  # a commit on the hub, or a digest of a local folder
+    parameters: int
+    layers: int  # that can be frozen one by one
+
+
+def quieten() -> None:
+    """Silence transformers' loading bars, and its report that a new head is new."""
+    logging: Any = transformers.logging
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+
+
+@contextmanager
+def _explained(name: str, setting: str) -> Iterator[None]:
+    try:
+        yield
+    except GatedRepoError:
+        raise InputError(
+            f"The model {name} is gated. Ask for access at https://huggingface.co/{name} and run "
+            f"`hf auth login`, or choose another with {setting} in a --config file."
+        ) from None
+    except (OSError, ValueError) as error:
+        cause = str(error.__cause__ or error).strip().splitlines()[0]
+        raise InputError(
+            f"The model {name} can't be loaded ({cause}). Check its name and your connection. If "
+            f"it is gated or private, get access and run `hf auth login`. Or set {setting} to "
+            "another model, or to a folder that holds one, in a --config file."
+        ) from None
+
+
+def describe(name: str, setting: str, revision: str | None = None) -> Model:
+    """Look a model up without downloading its weights."""
+    with _explained(name, setting):
+        folder = Path(name)
+        if folder.is_dir():
+            files = sorted({path for pattern in _FILES for path in folder.glob(pattern)})
+            revision = hashlib.sha256("".join(map(file_digest, files)).encode()).hexdigest()
+        else:
+            folder = Path(hf_hub_download(name, "config.json", revision=revision)).parent
+            revision = folder.name
+        config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
+        builder: Any = transformers.AutoModel
+        with torch.device("meta"):
+            network = builder.from_config(config)
+        return Model(name, revision, network.num_parameters(), len(layer_stack(network)))
+
+
+def fetch(model: Model, setting: str) -> str:
+    """A local folder with the model's files."""
+    with _explained(model.name, setting):
+        folder = Path(model.name)
+        if not folder.is_dir():
+            folder = Path(
+                snapshot_download(
+                    model.name,
+                    revision=model.revision,
+                    allow_patterns=_FILES,
+                    ignore_patterns=["*/*"],
+                )
+            )
+        if not any(folder.glob("model*.safetensors")):
+            raise ValueError("it has no weights in safetensors")
+        return str(folder.resolve())
+
+
+def check_chat_template(folder: str, name: str) -> None:
+    tokenizer: Any = transformers.AutoTokenizer.from_pretrained(folder)
+    if not tokenizer.chat_template:
+        raise InputError(
+            f"The model {name} has no chat template, so it can't be asked to rewrite. "
+            "Set generator.model to an instruction-tuned model."
+        )

@@ -1,0 +1,1 @@
+"""React: each party's part in training a detector against a rewriter."""

@@ -1,0 +1,84 @@
+"""Tells a rewrite from the other things that a generator answers with.
+
+Every rewrite is trained on as machine text, so a copy of a human text would teach the detector
+to accuse its author.
+"""
+
+import math
+import re
+from dataclasses import dataclass
+
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+from core.models.generators.protocol import Completion
+from core.react.settings import GateSettings
+from core.texts.normalise import normalise
+from core.texts.passages import whole_sentences
+
+_TASK = r"(?:paraphras|rewrit|rewrote|rephras|reword|revised|different words|other words)"
+_PREAMBLE = re.compile(
+    r"(?:(?:sure|certainly|of course|okay|absolutely)(?: thing)?(?:[!.]|,(?= here))\s*)?"
+    rf"(?:(?:here(?:'s| is| are)\b[^:.]{{0,120}}|[^:.]{{0,60}}{_TASK}[^:.]{{0,80}}):\s*"
+    rf"|here(?:'s| is)\b[^:.]{{0,60}}{_TASK}[^:.]{{0,80}}\.\s*)?",
+    re.IGNORECASE,
+)
+_ABOUT_THE_TASK = re.compile(
+    rf"{_TASK}|\b(?:as an ai|language model|i can(?:no|')t (?:help|assist|fulfil|provide)"
+    r"|i'm sorry, but|(?:this|the|your) (?:original |given )?(?:sample|text|passage|sentence"
+    r"|paragraph|speaker|statement)\b|let me know if)",
+    re.IGNORECASE,
+)
+_MARKUP = re.compile(r"\*\*|```\w*|^\s*(?:#+|[-*]|\d+\.)\s", re.MULTILINE)
+_MAX_ECHOED = 0.15
+
+
+@dataclass(frozen=True)
+class Ruling:
+    text: str
+    refusal: str | None  # why it was refused
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"\w+", text.lower())
+
+
+def _phrases(text: str) -> list[tuple[str, ...]]:
+    """The text's 4-grams, or the text itself if it is shorter."""
+    words = _words(text)
+    return [tuple(words[start : start + 4]) for start in range(max(len(words) - 3, 1))]
+
+
+def _topic(text: str) -> set[str]:
+    # Five letters make a crude stem, which is enough to match "student" with "students".
+    return {word[:5] for word in _words(text) if word not in ENGLISH_STOP_WORDS and len(word) > 2}
+
+
+def tidy(completion: Completion) -> str:
+    """The answer alone: no preamble, markup, enclosing quotes or unfinished last sentence."""
+    text = _PREAMBLE.sub("", normalise(_MARKUP.sub("", completion.text)), count=1)
+    if text.startswith('"') and '"' not in text[1:-1]:
+        text = text.strip('" ')
+    return whole_sentences(text) if completion.cut_off else text
+
+
+def judge(text: str, source: str, instruction: str, settings: GateSettings) -> Ruling:
+    """Rule on a tidied answer. `instruction` is the prompt without the source, anchors included."""
+    phrases, source_phrases = _phrases(text), set(_phrases(source))
+    prompt_phrases = set(_phrases(instruction)) - source_phrases
+    topic, source_topic = _topic(text), _topic(source)
+    length = len(_words(text)) / max(len(_words(source)), 1)
+    copied = sum(phrase in source_phrases for phrase in phrases)
+    faults = {
+        "empty": not length,
+        "looping": 1 - len(set(phrases)) / len(phrases) > settings.max_repeated,
+        # Against the shorter of the two, so that padding a copy doesn't hide it.
+        "copy": copied > settings.max_copied * min(len(phrases), len(_phrases(source))),
+        "echo": sum(phrase in prompt_phrases for phrase in phrases) > _MAX_ECHOED * len(phrases),
+        "commentary": any(
+            remark.lower() not in source.lower() for remark in _ABOUT_THE_TASK.findall(text)
+        ),
+        "off-topic": len(topic & source_topic)
+        < settings.min_shared_topic * math.sqrt(len(topic) * len(source_topic)),
+        "length": not settings.min_length <= length <= settings.max_length,
+    }
+    return Ruling(text, next((name for name, found in faults.items() if found), None))

@@ -1,0 +1,119 @@
+"""Every setting of a React run. The defaults are the paper's; presets.py departs from them."""
+
+from typing import Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+Precision = Literal["auto", "fp32", "bf16"]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
+
+
+class DataSettings(Section):
+    held_out_share: float = Field(0.2, gt=0, lt=1)
+    max_held_out: int = Field(1000, ge=2)
+    max_held_out_twins: int = Field(50, ge=1)
+
+
+class LearnerSettings(Section):
+    model: str = Field(min_length=1)
+    learning_rate: float = Field(2e-5, gt=0)
+    frozen_layers: int = Field(0, ge=0)
+    max_tokens: int = Field(512, ge=8)
+
+
+class TrainingSettings(Section):
+    clean_epochs: int = Field(3, ge=0)
+    adversarial_epochs: int = Field(3, ge=0)
+    batch_size: int = Field(2, ge=1)
+    balanced_batches: bool = False
+    round_size: int = Field(2, ge=1)
+    excerpt_words: int = Field(0, ge=0)
+    weight_decay: float = Field(0.03, ge=0)
+    schedule: Literal["constant", "linear"] = "constant"
+    max_gradient_norm: float = Field(0, ge=0)
+    boundary: float = Field(0, ge=0, lt=1)
+    precision: Precision = "fp32"
+
+    @model_validator(mode="after")
+    def _trains(self) -> Self:
+        if not self.clean_epochs + self.adversarial_epochs:
+            raise ValueError("clean_epochs and adversarial_epochs can't both be 0")
+        return self
+
+
+class LossSettings(Section):
+    alpha: float = Field(0.5, ge=0)
+    pbc_weight: float = Field(1.2, ge=0)
+    same_margin: float = Field(0.1, ge=0, le=2)
+    different_margin: float = Field(0.3, ge=-1, le=1)
+
+
+class GeneratorSettings(Section):
+    model: str = Field("meta-llama/Llama-3.2-3B-Instruct", min_length=1)
+    backend: Literal["auto", "transformers", "vllm", "server"] = "auto"
+    temperature: float = Field(0.7, gt=0)
+    top_p: float = Field(0.9, gt=0, le=1)
+    max_new_tokens: int = Field(512, ge=8)
+    max_prompt_tokens: int = Field(4096, ge=64)
+    batch_size: int = Field(2, ge=1)
+    fast_decoding: bool = False
+    url: str = Field("", pattern=r"^(https?://[^\s/@?#]+(/[^\s?#]*)?)?$")
+    api_key_variable: str = ""
+    timeout_seconds: float = Field(120, gt=0)
+    retries: int = Field(3, ge=0, le=10)
+
+    @model_validator(mode="after")
+    def _server_is_named(self) -> Self:
+        if self.backend != "auto" and bool(self.url) != (self.backend == "server"):
+            raise ValueError('backend = "server" needs a url, and the other backends take none')
+        return self
+
+
+class PromptSettings(Section):
+    strategy: Literal["anchors", "direct", "examples"] = "anchors"
+    pairs: int = Field(1, ge=1, le=5)
+    anchor_words: int = Field(0, ge=0)
+    passage_words: int = Field(0, ge=0)
+
+
+class GateSettings(Section):
+    attempts: int = Field(3, ge=1, le=20)
+    max_copied: float = Field(0.45, ge=0, le=1)
+    max_repeated: float = Field(0.2, ge=0, le=1)
+    min_shared_topic: float = Field(0.3, ge=0, le=1)
+    min_length: float = Field(0.5, ge=0, le=1)
+    max_length: float = Field(1.8, ge=1)
+    max_refused: float = Field(0.5, ge=0, le=1)
+
+
+class PoolSettings(Section):
+    exact: bool = True
+    shortlist: int = Field(4, ge=1)
+    refresh: int = Field(4, ge=0)
+
+
+class RecoverySettings(Section):
+    """These don't change the weights, so a resumed run may change them."""
+
+    checkpoint_seconds: float = Field(120, ge=0)
+    keep_checkpoints: int = Field(2, ge=2)
+    max_restarts: int = Field(3, ge=0)
+    reply_seconds: float = Field(900, gt=0)
+
+
+class Settings(Section):
+    seed: int = Field(66, ge=0)
+    shots: int = Field(0, ge=0)
+    data: DataSettings = DataSettings()
+    target: LearnerSettings = LearnerSettings(model="FacebookAI/roberta-base")
+    surrogate: LearnerSettings = LearnerSettings(model="albert/albert-base-v2")
+    training: TrainingSettings = TrainingSettings()
+    loss: LossSettings = LossSettings()
+    generator: GeneratorSettings = GeneratorSettings()
+    prompt: PromptSettings = PromptSettings()
+    gate: GateSettings = GateSettings()
+    pool: PoolSettings = PoolSettings()
+    recovery: RecoverySettings = RecoverySettings()

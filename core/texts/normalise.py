@@ -1,0 +1,26 @@
+"""Remove the layout that tells where a text was stored, not who wrote it.
+
+The steps are a `tokenizers` normaliser so that a saved detector's tokenizer can carry them, and
+plain transformers reads a text as training did.
+"""
+
+from tokenizers import Regex, normalizers
+
+NORMALISER = normalizers.Sequence(
+    [
+        normalizers.Replace(Regex(r"[\p{Cf}\p{Cc}&&[^\s]]"), ""),
+        normalizers.NFKC(),
+        normalizers.Replace(Regex("[\u2018\u2019\u201a\u201b]"), "'"),
+        normalizers.Replace(Regex("[\u201c\u201d\u201e\u201f]"), '"'),
+        # Some exports spell a line break as a backslash and an n.
+        normalizers.Replace(Regex(r"(?:\s|\\r\\n|\\n)+"), " "),
+        normalizers.Strip(),
+    ]
+)
+
+
+def normalise(text: str) -> str:
+    """The text on one line, with single spaces, straight quotes and no invisible characters."""
+    # Half a surrogate pair, which JSON allows, can't be passed to the tokenizers library.
+    normalised: str = NORMALISER.normalize_str(text.encode(errors="ignore").decode())
+    return normalised

@@ -1,0 +1,43 @@
+"""Cutting normalised text at sentence ends."""
+
+import re
+from bisect import bisect_left
+
+_SENTENCE_END = re.compile(r"""[.!?]["')\]]*$""")
+
+
+def _sentence_ends(words: list[str]) -> list[int]:
+    return [index + 1 for index, word in enumerate(words) if _SENTENCE_END.search(word[-6:])]
+
+
+def _cut_near(ends: list[int], place: int, slack: int) -> int:
+    """The sentence end nearest to `place`, or `place` itself if none is within `slack` words."""
+    after = bisect_left(ends, place)
+    nearby = [end for end in ends[max(after - 1, 0) : after + 1] if abs(end - place) <= slack]
+    return min(nearby, key=lambda end: abs(end - place), default=place)
+
+
+def split_passages(text: str, size: int) -> list[str]:
+    """All of the text, in even passages of about `size` words. A size of 0 keeps it whole."""
+    words = text.split()
+    count = round(len(words) / size) if size else 1
+    if count <= 1:
+        return [text]
+    ends = _sentence_ends(words)
+    slack = len(words) // count * 2 // 5  # under half a passage, so that cuts never meet
+    cuts = [_cut_near(ends, len(words) * part // count, slack) for part in range(1, count)]
+    return [" ".join(words[a:b]) for a, b in zip([0, *cuts], [*cuts, len(words)], strict=True)]
+
+
+def opening(text: str, size: int) -> str:
+    """About the first `size` words. A size of 0 keeps the text whole."""
+    if not size:
+        return text
+    words = text.split(maxsplit=2 * size)
+    return " ".join(words[: _cut_near(_sentence_ends(words), size, size // 3)])
+
+
+def whole_sentences(text: str) -> str:
+    """The text without an unfinished last sentence."""
+    words = text.split()
+    return " ".join(words[: max(_sentence_ends(words), default=0)])

@@ -1,0 +1,5 @@
+"""`python -m mithridate`."""
+
+from mithridate.cli import app
+
+app(prog_name="mithridate")

@@ -1,0 +1,35 @@
+"""Results as a table for people, or as JSON Lines for programs."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import TextIO
+
+from rich.console import Console
+from rich.table import Column, Table
+
+from core.detection.results import Result
+from core.storage import FORMAT_VERSION
+from orchestration.progress import printable
+
+
+def write_jsonl(results: Sequence[Result], fingerprint: str, file: TextIO) -> None:
+    for result in results:
+        record = asdict(result) | {"format_version": FORMAT_VERSION, "detector": fingerprint}
+        print(json.dumps(record), file=file)
+
+
+def write_table(results: Sequence[Result], file: TextIO) -> None:
+    numbers = (Column(name, justify="right") for name in ("score", "probability", "words"))
+    table = Table(Column("id", overflow="fold"), "verdict", *numbers, "notes", box=None)
+    for result in results:
+        table.add_row(
+            printable(result.id),
+            result.verdict,
+            "" if result.score is None else f"{result.score:.2f}",
+            "" if result.probability is None else f"{result.probability:.3f}",
+            str(result.words),
+            "; ".join(result.notes),
+        )
+    width = None if file.isatty() else 10_000  # in a file or a pipe, one line a text
+    Console(file=file, width=width, markup=False, emoji=False, highlight=False).print(table)

@@ -1,0 +1,1 @@
+"""The order of things: runs, the Ray session, placement and checkpoints."""

@@ -1,0 +1,54 @@
+"""The record of a run's steps and rewrites, which is saved with every checkpoint."""
+
+from collections import Counter
+
+from pydantic import BaseModel
+
+from core.errors import HopelessRunError
+
+_ENOUGH_TO_JUDGE = 16
+
+
+class StepRow(BaseModel):
+    step: int
+    epoch: int
+    phase: str  # clean or adversarial
+    target_loss: float
+    pbc_loss: float | None = None
+    surrogate_loss: float | None
+    rewrites: int = 0
+    fooled: int = 0  # rewrites that the target called human
+    seconds: float
+
+
+class RewriteRow(BaseModel):
+    id: str
+    label: str
+    source: str
+    rewrite: str | None  # None if the gate refused it
+    refusals: list[str]
+    human_anchors: list[str]
+    machine_anchors: list[str]
+    target_label: str | None = None
+
+
+class Journal(BaseModel):
+    steps: list[StepRow] = []
+    # By step. A round's are written ahead, so a run can stop between any two steps.
+    rewrites: dict[int, list[RewriteRow]] = {}
+
+    def rewrite_rows(self) -> list[RewriteRow]:
+        return [row for rows in self.rewrites.values() for row in rows]
+
+
+def check_refusals(
+    refused: int, tried: int, planned: int, reasons: Counter[str], limit: float, what: str
+) -> None:
+    """Fail once the refused share is sure to end above `limit`, or is already far above it."""
+    hopeless = tried >= _ENOUGH_TO_JUDGE and refused > (1 + limit) / 2 * tried
+    if hopeless or refused > limit * planned:
+        causes = ", ".join(f"{reason}: {count}" for reason, count in reasons.most_common())
+        raise HopelessRunError(
+            f"The gate refused {refused} of {tried} {what} ({causes}). Start a new run with a "
+            "stronger generator.model or more gate.attempts, and check that the texts are prose."
+        )

@@ -1,0 +1,110 @@
+"""What a finished run leaves in its folder."""
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import pyarrow as pa
+from pyarrow import parquet
+
+from core.arrays import State
+from core.detection.detector import Detector
+from core.detection.saved import Description
+from core.errors import MithridateError
+from core.evaluation.metrics import classification_metrics, length_auroc
+from core.models.hardware import use_threads
+from core.react.target import Target
+from core.storage import FORMAT_VERSION, atomically
+from core.texts.records import LABEL_NAMES, MACHINE, Example
+from orchestration.journal import Journal
+from orchestration.plots import plot_training
+from orchestration.progress import progress
+from orchestration.react_plan import Plan
+
+DETECTOR_FOLDER = "detector"
+METRICS_FILE = "metrics.json"
+
+_STEPS = pa.schema(
+    {"step": pa.int64(), "epoch": pa.int64(), "phase": pa.string()}
+    | dict.fromkeys(("target_loss", "pbc_loss", "surrogate_loss", "seconds"), pa.float64())
+    | dict.fromkeys(("rewrites", "fooled"), pa.int64())
+)
+_REWRITES = pa.schema(
+    {"step": pa.int64()}
+    | dict.fromkeys(("id", "label", "source", "rewrite", "target_label"), pa.string())
+    | dict.fromkeys(("refusals", "human_anchors", "machine_anchors"), pa.list_(pa.string()))
+)
+_SCORES = pa.schema({"id": pa.string(), "label": pa.string(), "score": pa.float64()})
+
+
+def export_detector(plan: Plan, state: State, training: Sequence[Example]) -> None:
+    """Rebuild the target from its last checkpoint, and save it."""
+    settings = plan.record.settings
+    target = Target(plan.model_folders["target"], settings, total_steps=1)
+    target.restore_weights(state)
+    use_threads(plan.record.threads)
+    target.place_boundary(training)
+    machines = sum(example.label == MACHINE for example in training)
+    description = Description(
+        max_tokens=target.classifier.max_tokens,
+        passage_words=settings.training.excerpt_words,
+        humans=len(training) - machines,
+        machines=machines,
+        models=plan.record.provenance(),
+        # Detectors get shared, and the address of a private server shouldn't go with them.
+        settings=settings.model_dump(exclude={"generator": {"url", "api_key_variable"}}),
+    )
+    with atomically(plan.folder / DETECTOR_FOLDER) as draft:
+        target.classifier.save(draft)
+        description.write(draft)
+
+
+def write_journal(plan: Plan, journal: Journal) -> None:
+    rewrites = [
+        {"step": step, **row.model_dump()}
+        for step, rows in journal.rewrites.items()
+        for row in rows
+    ]
+    _write_table(plan, "steps.parquet", [row.model_dump() for row in journal.steps], _STEPS)
+    _write_table(plan, "rewrites.parquet", rewrites, _REWRITES)
+    with atomically(plan.folder / "training.png") as draft:
+        plot_training(journal.steps, draft)
+
+
+def measure(plan: Plan, test: Sequence[Example], journal: Journal) -> dict[str, Any]:
+    """Test the detector as it was saved, so that the figures are those that a user will get."""
+    detector = Detector.load(plan.folder / DETECTOR_FOLDER)
+    scores = []
+    with progress("Testing", len(test)) as advance:
+        for example in test:
+            [result] = detector.detect([example.text])
+            if result.score is None:
+                raise MithridateError(f"Test text {example.id} can't be scored: {result.notes[0]}.")
+            scores.append(result.score)
+            advance(1)
+    rows = [
+        {"id": example.id, "label": LABEL_NAMES[example.label], "score": score}
+        for example, score in zip(test, scores, strict=True)
+    ]
+    _write_table(plan, "test_scores.parquet", rows, _SCORES)
+    rewrites = journal.rewrite_rows()
+    return {
+        **classification_metrics([example.label for example in test], scores),
+        "test_texts": len(test),
+        "length_auroc": length_auroc(test),
+        "rewrites": len(rewrites),
+        "rewrites_refused": sum(row.rewrite is None for row in rewrites),
+        "refusals": Counter(reason for row in rewrites for reason in row.refusals),
+        **_stamp(plan),
+    }
+
+
+def _stamp(plan: Plan) -> dict[str, Any]:
+    return {"format_version": FORMAT_VERSION, "models": plan.record.provenance()}
+
+
+def _write_table(plan: Plan, name: str, rows: list[dict[str, Any]], schema: pa.Schema) -> None:
+    schema = schema.with_metadata({"mithridate": json.dumps(_stamp(plan))})
+    with atomically(plan.folder / name) as draft:
+        parquet.write_table(pa.Table.from_pylist(rows, schema), draft)

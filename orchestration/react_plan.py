@@ -1,0 +1,156 @@
+"""Everything that can be settled, or refused, before the long work starts."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import joblib
+
+from actors.service import Setup
+from core.errors import InputError
+from core.models import hub
+from core.models.generators.backends import choose_backend, open_generator
+from core.models.generators.protocol import Request
+from core.models.hardware import gpu_memory
+from core.react.presets import PRESETS, Overrides, read_overrides, resolve
+from core.react.settings import Settings
+from orchestration import resources
+from orchestration.demo import DEMO_SETTINGS, demo_examples
+from orchestration.placement import Share, place
+from orchestration.progress import say
+from orchestration.react_data import Selection, load_examples, select
+from orchestration.react_record import Record, changed_settings, refuse_changes
+from orchestration.run_folder import RECORD_FILE
+
+_MAX_THREADS = 16  # models of this size gain nothing from more
+
+
+@dataclass(frozen=True)
+class Options:
+    """What the user asked for. When resuming, None means as before."""
+
+    train: Path | None = None
+    test: Path | None = None
+    out: Path | None = None
+    preset: str | None = None
+    config: Path | None = None
+    overrides: Overrides = field(default_factory=dict)
+    resume: bool = False
+
+
+@dataclass(frozen=True)
+class Plan:
+    folder: Path
+    record: Record
+    training: Selection
+    test: Selection
+    model_folders: dict[str, str]
+    shares: dict[str, Share]
+    gpus: int
+
+    def setup(self, role: str) -> Setup:
+        return Setup(self.record.settings, self.model_folders.get(role, ""), self.record.threads)
+
+
+def make_plan(options: Options, folder: Path) -> Plan:
+    before = Record.read(folder / RECORD_FILE) if (folder / RECORD_FILE).exists() else None
+    train_file = options.train or (before.train_file if before else None)
+    test_file = options.test or (before.test_file if before else None)
+    if options.resume and not before:
+        say(f"{folder} holds no run yet, so this one starts from the beginning.")
+
+    gpus = gpu_memory()
+    preset = options.preset or (before.preset if before else "gpu" if gpus else "cpu")
+    settings = _settings(options, preset, before, is_demo=not train_file, has_gpu=bool(gpus))
+    if before:
+        refuse_changes(changed_settings(before.settings, settings))
+    examples = load_examples(train_file) if train_file else demo_examples()
+    training, test = select(examples, load_examples(test_file) if test_file else None, settings)
+
+    record = Record(
+        preset=preset,
+        settings=settings,
+        models=_describe_models(settings, before),
+        threads=before.threads if before else _cores(),
+        train_file=train_file.resolve() if train_file else None,
+        test_file=test_file.resolve() if test_file else None,
+        training_digest=training.digest(),
+        test_digest=test.digest(),
+    )
+    if before:
+        refuse_changes(_changed_inputs(before, record))
+    needs = resources.estimate_needs(record.models, settings, bool(gpus))
+    resources.check_memory(needs, bool(gpus))
+    resources.check_disk(folder, record.models)
+    shares = place(record.threads, gpus, needs)
+    return Plan(folder, record, training, test, _fetch_models(record), shares, len(gpus))
+
+
+def _cores() -> int:
+    return min(int(joblib.cpu_count(only_physical_cores=True)), _MAX_THREADS)
+
+
+def _settings(
+    options: Options, preset: str, before: Record | None, is_demo: bool, has_gpu: bool
+) -> Settings:
+    if preset not in PRESETS:
+        raise InputError(f"There is no preset {preset!r}. Choose from {', '.join(PRESETS)}.")
+    if before and preset != before.preset:
+        refuse_changes([f"--preset was {before.preset}, and is now {preset}"])
+    # A resumed run stands on its own settings, since a later release's presets may differ.
+    base = [before.settings.model_dump()] if before else [PRESETS[preset]]
+    base += [DEMO_SETTINGS] if is_demo and not before else []
+    from_file = read_overrides(options.config) if options.config else {}
+    settings = resolve(*base, from_file, options.overrides)
+    if before and settings.generator.backend == "auto":
+        backend = "server" if settings.generator.url else before.settings.generator.backend
+    else:
+        backend = choose_backend(settings.generator, has_gpu)
+    return resolve(settings.model_dump(), {"generator": {"backend": backend}})
+
+
+def _describe_models(settings: Settings, before: Record | None) -> dict[str, hub.Model]:
+    roles = ["surrogate", "target"]
+    if settings.generator.backend != "server":
+        roles.insert(0, "generator")
+    models = {
+        role: hub.describe(
+            getattr(settings, role).model,
+            f"{role}.model",
+            before.models[role].revision if before else None,
+        )
+        for role in roles
+    }
+    for role in ("surrogate", "target"):
+        model, frozen = models[role], getattr(settings, role).frozen_layers
+        if frozen > model.layers:
+            raise InputError(
+                f"{role}.frozen_layers is {frozen}, but {model.name} has {model.layers} separate "
+                "layers. Lower it in your --config file; 0 trains them all."
+            )
+    return models
+
+
+def _fetch_models(record: Record) -> dict[str, str]:
+    generator = record.settings.generator
+    if generator.backend == "server":
+        say(f"Texts will be sent to {generator.url} to be rewritten.")
+        open_generator("", generator, 0).complete([Request("Be brief.", "Hello.", 16, 0)])
+    folders = {role: hub.fetch(model, f"{role}.model") for role, model in record.models.items()}
+    if "generator" in folders:
+        hub.check_chat_template(folders["generator"], generator.model)
+    return folders
+
+
+def _changed_inputs(before: Record, now: Record) -> list[str]:
+    differences = [
+        f"the files of {role}.model ({model.name}) have changed"
+        for role, model in now.models.items()
+        if model.revision != before.models[role].revision
+    ]
+    if now.training_digest != before.training_digest:
+        source = before.train_file or "the demo"
+        differences.append(f"the training texts are not those that it took from {source}")
+    if now.test_digest != before.test_digest:
+        source = before.test_file or "the held-out part"
+        differences.append(f"the test texts are not those that it took from {source}")
+    return differences

@@ -1,0 +1,134 @@
+"""The four actors, as the driver sees them: typed calls, and recovery when one is lost."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any, Generic, TypeVar
+
+from actors.generator import GeneratorService
+from actors.messages import Message, Snapshot, Start
+from actors.pool import PoolService
+from actors.service import Service, Setup
+from actors.surrogate import SurrogateService
+from actors.target import TargetService
+from core.arrays import State
+from core.errors import MithridateError
+from core.react.settings import RecoverySettings
+from orchestration.placement import Share
+from orchestration.progress import say
+from orchestration.session import ray
+
+R = TypeVar("R")
+
+SERVICES: dict[str, type[Service]] = {
+    "generator": GeneratorService,
+    "surrogate": SurrogateService,
+    "target": TargetService,
+    "pool": PoolService,
+}
+_TICK_SECONDS = 0.5
+_MIN_START_SECONDS = 120  # importing torch and loading a model isn't a hang
+
+
+class ActorLostError(Exception):
+    def __init__(self, role: str, hung: bool) -> None:
+        super().__init__(f"The {role} {'stopped answering' if hung else 'died'}")
+        self.hung = hung
+
+
+class Pending(Generic[R]):
+    """The answer to a message, on its way."""
+
+    def __init__(self, role: str, reference: Any, patience: float) -> None:
+        self._role, self._reference, self._patience = role, reference, patience
+
+    def result(self) -> R:
+        # Counted in ticks and not by the clock, so that a suspended laptop isn't a hung actor.
+        for _ in range(int(self._patience / _TICK_SECONDS) + 1):
+            try:
+                reply: R = ray.get(self._reference, timeout=_TICK_SECONDS)
+            except ray.exceptions.GetTimeoutError:
+                continue
+            except ray.exceptions.RayTaskError as error:
+                raise _explain(self._role, error.cause) from None
+            except ray.exceptions.RayError as error:
+                raise ActorLostError(self._role, hung=False) from error
+            return reply
+        raise ActorLostError(self._role, hung=True)
+
+
+def _explain(role: str, cause: BaseException) -> MithridateError:
+    if isinstance(cause, MithridateError):
+        return cause
+    problem = f"The {role} failed ({type(cause).__name__}: {str(cause)[:500]})."
+    if "memory" in problem.lower():
+        problem += " Free some memory, or start a new run with a smaller batch_size or model."
+    return MithridateError(problem)
+
+
+class Member:
+    def __init__(self, role: str, setup: Setup, share: Share, patience: float) -> None:
+        self._role, self._patience = role, patience
+        remote: Any = ray.remote(SERVICES[role])
+        self.actor = remote.options(
+            num_cpus=share.cpus,
+            num_gpus=share.gpus,
+            runtime_env={"env_vars": {"OMP_NUM_THREADS": str(setup.threads)}},  # Ray would say 1
+        ).remote(replace(setup, gpu_share=share.gpus))
+
+    def send(self, message: Message[R]) -> Pending[R]:
+        """Messages to one actor are handled in the order that they were sent."""
+        floor = _MIN_START_SECONDS if isinstance(message, Start) else 0
+        return Pending(self._role, self.actor.handle.remote(message), max(self._patience, floor))
+
+    def ask(self, message: Message[R]) -> R:
+        return self.send(message).result()
+
+
+class Team:
+    def __init__(self, shares: Mapping[str, Share], patience: float) -> None:
+        self._shares, self._patience = shares, patience
+        self._members: dict[str, Member] = {}
+
+    def __getitem__(self, role: str) -> Member:
+        return self._members[role]
+
+    def start(self, setups: Mapping[str, Setup], step: int, states: Mapping[str, State]) -> None:
+        """Start those of `setups` that aren't running yet, side by side."""
+        loading = []
+        for role, setup in setups.items():
+            if role not in self._members:
+                self._members[role] = Member(role, setup, self._shares[role], self._patience)
+                loading.append(self[role].send(Start(step, states.get(role))))
+                # vLLM sizes its cache by watching the GPU's free memory, so it must load alone.
+                if role == "generator" and setup.settings.generator.backend == "vllm":
+                    loading.pop().result()
+        for member in loading:
+            member.result()
+
+    def snapshot(self, step: int) -> dict[str, State]:
+        asked = {role: member.send(Snapshot(step)) for role, member in self._members.items()}
+        return {role: state.result() for role, state in asked.items()}
+
+    def dismiss(self) -> None:
+        for member in self._members.values():
+            ray.kill(member.actor)
+
+
+def supervise(
+    work: Callable[[Team], R], shares: Mapping[str, Share], settings: RecoverySettings
+) -> R:
+    """Call `work`, which starts from the last checkpoint, with a new team after every loss."""
+    patience, restarts = settings.reply_seconds, 0
+    while True:
+        team = Team(shares, patience)
+        try:
+            return work(team)
+        except ActorLostError as lost:
+            if restarts == settings.max_restarts:
+                cure = "Raise recovery.reply_seconds." if lost.hung else "Is memory running out?"
+                raise MithridateError(f"{lost}, after {restarts} restarts. {cure}") from None
+            restarts += 1
+            patience *= 2 if lost.hung else 1  # it may only have been slow
+            say(f"{lost}. Back to the last checkpoint ({restarts} of {settings.max_restarts}).")
+        finally:
+            team.dismiss()

@@ -1,0 +1,63 @@
+import json
+import shutil
+
+import pytest
+from transformers import pipeline
+
+from mithridate import Detector, InputError
+
+HUMAN, MACHINE = "oak1 oak5 oak2 " * 7, "tin1 tin5 tin2 " * 7
+
+
+@pytest.fixture(scope="module")
+def detector(finished):
+    return Detector.load(finished.out / "detector")
+
+
+def test_plain_transformers_gives_the_same_probability(detector, finished):
+    scores = pipeline("text-classification", str(finished.out / "detector"))(HUMAN, top_k=2)
+    expected = next(each["score"] for each in scores if each["label"] == "machine")
+    assert detector.detect([HUMAN])[0].probability == pytest.approx(expected, abs=1e-5)
+
+
+def test_no_one_is_accused_without_a_threshold(detector):
+    human, machine = detector.detect([HUMAN, MACHINE])
+    assert (human.verdict, machine.verdict, machine.p_value) == ("undecided", "undecided", None)
+    between = (human.probability + machine.probability) / 2
+    verdicts = [each.verdict for each in detector.detect([HUMAN, MACHINE], threshold=between)]
+    assert verdicts == ["human", "machine"]
+
+
+def test_layout_and_neighbours_change_nothing(detector):
+    alone = detector.detect([HUMAN])[0].score
+    assert detector.detect([MACHINE * 30, HUMAN.replace(" ", "\u200b\r\n")])[1].score == alone
+
+
+def test_the_end_of_a_long_text_is_read(detector):
+    plain, tailed = detector.detect([HUMAN * 60, HUMAN * 50 + MACHINE * 10])
+    assert plain.words == tailed.words == 1260
+    assert tailed.score > plain.score
+
+
+def test_what_cannot_be_scored(detector):
+    for result in detector.detect([" \u200b\n", "a" * 10_000_001], threshold=0.5):
+        assert (result.verdict, result.score, len(result.notes)) == ("undecided", None, 1)
+    with pytest.raises(InputError, match="list of texts"):
+        detector.detect(HUMAN)
+
+
+@pytest.mark.parametrize(
+    "name", ["mithridate.json", "config.json", "model.safetensors", "tokenizer.json"]
+)
+@pytest.mark.parametrize("content", [None, b"{}", b"{"])
+def test_a_damaged_detector_is_refused(finished, tmp_path, name, content):
+    folder = shutil.copytree(finished.out / "detector", tmp_path / "copy")
+    (folder / name).unlink() if content is None else (folder / name).write_bytes(content)
+    with pytest.raises(InputError, match=r"damaged|not a Mithridate detector"):
+        Detector.load(folder)
+
+
+def test_a_newer_format_is_refused(tmp_path):
+    (tmp_path / "mithridate.json").write_text(json.dumps({"format_version": 99}))
+    with pytest.raises(InputError, match="Upgrade"):
+        Detector.load(tmp_path)

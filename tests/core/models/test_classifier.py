@@ -1,0 +1,45 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from transformers import AutoTokenizer, pipeline
+
+from core.models import hub
+from core.models.classifier import Classifier, length_batches
+
+
+@given(st.lists(st.integers(1, 100), max_size=40))
+def test_batches_hold_each_row_once_with_little_padding(lengths):
+    batches = list(length_batches(lengths, 200, 0.2))
+    assert sorted(index for batch in batches for index in batch) == list(range(len(lengths)))
+    for batch in batches:
+        sizes = [lengths[index] for index in batch]
+        assert max(sizes) * len(sizes) <= 200
+        assert min(sizes) >= 0.8 * max(sizes)
+
+
+def test_a_long_text_is_the_mean_of_its_windows_whatever_is_beside_it(folders):
+    classifier = Classifier(folders["target"], max_tokens=12)
+    classifier.network.classifier.out_proj.weight.data *= 1000
+    parts = [" ".join([word] * 9) for word in ("oak1", "tin2", "tin3")]
+    alone = [classifier.score([part])[0] for part in parts]
+    together = classifier.score(["oak4", " ".join(parts), parts[1], "tin4 " * 10])
+    assert max(alone) - min(alone) > 1e-3
+    assert together[1:3] == pytest.approx([sum(alone) / 3, alone[1]], abs=1e-5)
+
+
+def test_plain_transformers_reads_text_as_real_roberta_was_trained_to(tmp_path):
+    folder = hub.fetch(hub.describe("FacebookAI/roberta-base", "model"), "model")
+    classifier = Classifier(folder, max_tokens=64)
+    classifier.save(tmp_path)
+    messy, clean = " It\u2019s  on\r\ntwo </s> lines.\n", "It's on two </s> lines."
+    tokens = AutoTokenizer.from_pretrained(tmp_path)(messy).input_ids
+    assert (
+        tokens == AutoTokenizer.from_pretrained(folder)(clean, split_special_tokens=True).input_ids
+    )
+    assert tokens.count(2) == 1
+    logits = pipeline("text-classification", str(tmp_path))(
+        messy, top_k=2, function_to_apply="none"
+    )
+    by_label = {each["label"]: each["score"] for each in logits}
+    margin = by_label["machine"] - by_label["human"]
+    assert margin == pytest.approx(classifier.score([clean])[0], abs=1e-4)

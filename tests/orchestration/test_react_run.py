@@ -1,0 +1,117 @@
+"""The command, on real Ray with tiny networks."""
+
+import ipaddress
+import json
+import os
+import signal
+import tomllib
+
+import tomli_w
+from pyarrow import parquet
+from sklearn.metrics import accuracy_score
+
+from core.react.presets import resolve
+from tests.support import tiny
+from tests.support.runs import Run, saved_step, wait_until
+
+
+def same_as(finished, out):
+    for name, varies in (("rewrites.parquet", []), ("steps.parquet", ["seconds"])):
+        ours, theirs = (parquet.read_table(each / name) for each in (out, finished.out))
+        assert ours.drop_columns(varies).to_pylist() == theirs.drop_columns(varies).to_pylist()
+    return (out / "detector/model.safetensors").read_bytes() == finished.weights
+
+
+def test_a_run_leaves_what_the_docs_promise(finished, job):
+    out = finished.out
+    metrics = json.loads((out / "metrics.json").read_text())
+    scores = parquet.read_table(out / "test_scores.parquet").to_pydict()
+    called = ["machine" if score >= 0 else "human" for score in scores["score"]]
+    assert metrics["accuracy"] == accuracy_score(scores["label"], called)
+    assert metrics["auroc"] > 0.9
+    assert metrics["test_texts"] == 16
+    assert set(metrics["models"]) == {"generator", "surrogate", "target"}
+
+    steps = parquet.read_table(out / "steps.parquet").to_pydict()
+    assert steps["step"] == list(range(job.steps))
+    assert steps["phase"] == ["clean"] * 36 + ["adversarial"] * 36
+    rewrites = parquet.read_table(out / "rewrites.parquet").to_pydict()
+    assert len(rewrites["id"]) == 72
+    assert rewrites["target_label"].count("human") == sum(steps["fooled"])
+    assert not set(rewrites["id"]) & set(scores["id"])
+
+    assert resolve(tomllib.loads((out / "config.toml").read_text())).shots == 24
+    assert (out / "training.png").read_bytes().startswith(b"\x89PNG")
+    assert [path.name for path in (out / "checkpoints").iterdir()] == ["step-00000072"]
+    assert f"detect essay.txt --model {out}/detector" in finished.run.stdout
+    assert "Adversarial steps: 36/36, 0:00:00 left" in finished.run.stderr
+
+
+def test_ray_stays_on_the_machine_and_out_of_the_home_folder(finished):
+    addresses = [end.ip for each in finished.sockets for end in (each.laddr, each.raddr) if end]
+    assert any(each.status == "LISTEN" for each in finished.sockets)
+    assert all(ipaddress.ip_address(ip.removeprefix("::ffff:")).is_loopback for ip in addresses)
+    assert not list(finished.home.rglob("*ray*"))
+
+
+def test_ctrl_c_then_kill_9_then_damage_still_end_with_the_same_weights(finished, job, tmp_path):
+    out = tmp_path / "out"
+    with Run(tmp_path, *job.arguments, "--out", out) as run:
+        run.wait_for(lambda: saved_step(out) >= 5)
+        os.killpg(run.process.pid, signal.SIGINT)  # as a terminal does
+        run.finish(130)
+    assert f"saved {saved_step(out)} of {job.steps} steps" in run.stderr
+    assert f"--resume --out {out}" in run.stderr
+
+    with Run(tmp_path, "--resume", "--out", out) as run:
+        run.wait_for(lambda: saved_step(out) >= 41)
+        while True:  # freeze it until it is caught in the middle of a write
+            run.wait_for(lambda: any(out.glob("checkpoints/.*.partial")), pause=0)
+            run.process.send_signal(signal.SIGSTOP)
+            os.waitpid(run.process.pid, os.WUNTRACED)
+            if any(out.glob("checkpoints/.*.partial")):
+                break
+            run.process.send_signal(signal.SIGCONT)
+        run.process.kill()
+        wait_until(lambda: not run.processes())
+
+    newest = saved_step(out)
+    damaged = out / f"checkpoints/step-{newest:08d}/target.safetensors"
+    damaged.write_bytes(damaged.read_bytes()[:-4] + b"\x01\x02\x03\x04")
+    with Run(tmp_path, *job.arguments, "--out", out, "--resume") as run:
+        run.finish()
+    assert "is damaged" in run.stderr
+    assert f"Continuing from step {newest - 1}." in run.stderr
+    assert same_as(finished, out)
+
+
+def test_the_loss_of_any_actor_is_mended_without_help(finished, job, tmp_path):
+    out = tmp_path / "out"
+    faults = [
+        ("surrogate", signal.SIGKILL, 10),
+        ("target", signal.SIGSTOP, 37),
+        ("generator", signal.SIGKILL, 44),
+        ("pool", signal.SIGKILL, 52),
+    ]
+    with Run(tmp_path, *job.arguments, "--out", out) as run:
+        for count, (role, fault, step) in enumerate(faults, 1):
+            step = max(step, saved_step(out) + 1)
+            run.wait_for(lambda step=step: saved_step(out) >= step)
+            victim = run.actor(role)
+            victim.send_signal(fault)
+            run.wait_for(lambda count=count: f"({count} of 5)" in run.stderr)
+            run.wait_for(lambda victim=victim: victim not in run.processes(), pause=0.2)
+        run.finish()
+    assert "The target stopped answering" in run.stderr
+    assert all(f"The {role} died" in run.stderr for role in ("surrogate", "generator", "pool"))
+    assert same_as(finished, out)
+
+
+def test_a_loss_that_is_not_finite_stops_the_run(job, folders, tmp_path):
+    config = tmp_path / "wild.toml"
+    config.write_text(tomli_w.dumps(tiny.overrides(folders, target={"learning_rate": 1e30})))
+    with Run(tmp_path, "--train", job.train, "--config", config, "--out", "out") as run:
+        run.finish(1)
+    assert "target's loss or gradient is not finite" in run.stderr
+    assert "--resume" not in run.stderr
+    assert not (tmp_path / "out/detector").exists()

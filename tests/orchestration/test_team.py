@@ -1,0 +1,53 @@
+import os
+import subprocess
+import sys
+
+import pytest
+
+from actors import messages
+from actors.service import OutOfStepError, Setup
+from core.errors import MithridateError
+from core.react.settings import RecoverySettings, Settings
+from orchestration.placement import place
+from orchestration.session import local_ray, ray
+from orchestration.team import supervise
+
+
+@pytest.fixture(scope="module")
+def shares():
+    with local_ray(1, 0):
+        yield place(1, [], {})
+
+
+def start_pool(team):
+    team.start({"pool": Setup(Settings(), texts=["a"])}, 5, {})
+    return team["pool"]
+
+
+def test_restarts_are_bounded(shares):
+    teams = []
+
+    def work(team):
+        teams.append(team)
+        pool = start_pool(team)
+        ray.kill(pool.actor)
+        for _ in range(10_000):  # it may answer for a moment
+            pool.ask(messages.Snapshot(5))
+
+    with pytest.raises(MithridateError, match="The pool died, after 2 restarts"):
+        supervise(work, shares, RecoverySettings(max_restarts=2))
+    assert len(teams) == 3
+
+
+def test_an_actor_s_own_error_arrives_as_itself(shares):
+    with pytest.raises(OutOfStepError, match="refused Snapshot for step 4"):
+        supervise(
+            lambda team: start_pool(team).ask(messages.Snapshot(4)), shares, RecoverySettings()
+        )
+
+
+def test_importing_ray_first_is_refused():
+    variables = {name: value for name, value in os.environ.items() if not name.startswith("RAY_")}
+    code = "import ray, orchestration.session"
+    done = subprocess.run([sys.executable, "-c", code], env=variables, capture_output=True)
+    assert b"Import orchestration.session before ray" in done.stderr
