@@ -12,7 +12,7 @@ DEMO_SETTINGS: Overrides = {
     "data": {"max_held_out_twins": 16},
     "training": {"adversarial_epochs": 1},
 }
-_WORDS = range(45, 91)
+_WORDS = range(36, 81)
 _CODE = re.compile(r"[_*|=>{}\[\]\\]|\(\)")
 _QUOTED_NAME = re.compile(r'"([\w.-]+)"')
 

@@ -28,7 +28,7 @@ def say(message: str) -> None:
 
 
 @contextmanager
-def progress(title: str, total: int, done: int = 0) -> Iterator[Callable[[int], None]]:
+def progress(title: str, total: int, done: int = 0) -> Iterator[Callable[..., None]]:
     """A bar with the time remaining; in a log, a line now and then. Yields `advance(count)`."""
     columns = (
         TextColumn("{task.description}"),
@@ -41,11 +41,12 @@ def progress(title: str, total: int, done: int = 0) -> Iterator[Callable[[int], 
         task = bar.add_task(title, total=total, completed=done, left="")
         began, logged, reached = time.monotonic(), -float("inf"), done
 
-        def advance(count: int) -> None:
+        def advance(count: int, ahead: float = 0) -> None:
+            """`ahead` is work already done for later counts, which the estimate allows for."""
             nonlocal reached, logged
             reached += count
             now = time.monotonic()
-            seconds = (now - began) * (total - reached) / max(reached - done, 1)
+            seconds = (now - began) * (total - reached - ahead) / max(reached + ahead - done, 1)
             left = f"{timedelta(seconds=round(seconds))} left"
             bar.update(task, completed=reached, left=left)
             if bar.disable and (now - logged > _LOG_SECONDS or reached == total):

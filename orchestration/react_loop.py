@@ -11,6 +11,8 @@ from orchestration.progress import progress
 from orchestration.react_steps import Steps
 from orchestration.team import Team
 
+_REWRITING_SHARE = 0.65  # of an adversarial step's time
+
 
 def train(
     team: Team, schedule: Schedule, settings: Settings, journal: Journal, checkpoints: Checkpoints
@@ -40,4 +42,5 @@ def train(
                             raise InterruptedRunError(
                                 f"Stopped, and saved {step + 1} of {schedule.total_steps} steps."
                             )
-                    advance(1)
+                    rewritten = max(journal.rewrites, default=step) - step
+                    advance(1, ahead=_REWRITING_SHARE * rewritten)

@@ -8,12 +8,11 @@ import math
 import re
 from dataclasses import dataclass
 
-from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
-
 from core.models.generators.protocol import Completion
 from core.react.settings import GateSettings
 from core.texts.normalise import normalise
 from core.texts.passages import whole_sentences
+from core.texts.words import content_words, words_of
 
 _TASK = r"(?:paraphras|rewrit|rewrote|rephras|reword|revised|different words|other words)"
 _PREAMBLE = re.compile(
@@ -38,19 +37,15 @@ class Ruling:
     refusal: str | None  # why it was refused
 
 
-def _words(text: str) -> list[str]:
-    return re.findall(r"\w+", text.lower())
-
-
 def _phrases(text: str) -> list[tuple[str, ...]]:
     """The text's 4-grams, or the text itself if it is shorter."""
-    words = _words(text)
+    words = words_of(text)
     return [tuple(words[start : start + 4]) for start in range(max(len(words) - 3, 1))]
 
 
 def _topic(text: str) -> set[str]:
     # Five letters make a crude stem, which is enough to match "student" with "students".
-    return {word[:5] for word in _words(text) if word not in ENGLISH_STOP_WORDS and len(word) > 2}
+    return {word[:5] for word in content_words(text)}
 
 
 def tidy(completion: Completion) -> str:
@@ -66,7 +61,7 @@ def judge(text: str, source: str, instruction: str, settings: GateSettings) -> R
     phrases, source_phrases = _phrases(text), set(_phrases(source))
     prompt_phrases = set(_phrases(instruction)) - source_phrases
     topic, source_topic = _topic(text), _topic(source)
-    length = len(_words(text)) / max(len(_words(source)), 1)
+    length = len(words_of(text)) / max(len(words_of(source)), 1)
     copied = sum(phrase in source_phrases for phrase in phrases)
     faults = {
         "empty": not length,

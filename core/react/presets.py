@@ -17,7 +17,7 @@ Overrides = Mapping[str, Any]
 _CPU: Overrides = {
     "target": {"learning_rate": 3e-5, "frozen_layers": 8, "max_tokens": 256},
     # The generator is shown only an anchor's opening, so the surrogate judges only that.
-    "surrogate": {"max_tokens": 64},
+    "surrogate": {"max_tokens": 48},
     "training": {
         "round_size": 16,
         "excerpt_words": 120,
@@ -33,6 +33,7 @@ _CPU: Overrides = {
         "fast_decoding": True,
     },
     "prompt": {"anchor_words": 30, "passage_words": 40},
+    "gate": {"attempts": 4},
     "pool": {"exact": False},
     "recovery": {"reply_seconds": 300},
 }

@@ -6,19 +6,26 @@ which a whole round shares, and the user's turn holds one line and the text.
 
 import re
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from core.errors import InputError
-from core.texts.passages import opening
+from core.texts.words import content_words
 
 REWRITER = (
     "Your job is text re-writing. "
     "Reword the user's text in plain, everyday language, keeping its meaning."
 )
-REWRITE = "Reword this, keeping the meaning:"
+# One for each attempt: a model that copied a passage once will copy it again if asked alike.
+REQUESTS = (
+    "Reword this, keeping the meaning:",
+    "Say this more simply, in your own words:",
+    "Paraphrase this in different words:",
+)
 WRITER = "You are a writer. You answer in plain paragraphs, with no title, list or code."
-_TEMPLATE_TOKENS = 48  # room for a chat template's own markup
+_KEYWORDS = 8
+_TEMPLATE_TOKENS = 64  # room for a chat template's markup, and for the longest request
 _CONTROL_TOKEN = re.compile(r"<(?=[^\s<>]{1,40}>)|\[(?=/?[A-Z_]{3,40}\])")
 
 
@@ -35,15 +42,15 @@ def defuse(text: str) -> str:
     return _CONTROL_TOKEN.sub(r"\g<0> ", text)
 
 
-def rewrite_request(text: str) -> str:
-    return f"{REWRITE}\n{defuse(text)}"
+def rewrite_request(text: str, attempt: int) -> str:
+    return f"{REQUESTS[attempt % len(REQUESTS)]}\n{defuse(text)}"
 
 
-def twin_request(text: str) -> str:
-    """Only the opening is shown: enough for the topic, too little to paraphrase."""
-    words = len(text.split())
-    topic = defuse(opening(text, min(20, max(words // 2, 1))))
-    return f"Write a paragraph of {words + 30} words or more on the subject of this line:\n{topic}"
+def twin_request(text: str, attempt: int) -> str:
+    """Only key words are shown: enough for the topic, and nothing to copy or paraphrase."""
+    keywords = [word[:40] for word, _ in Counter(content_words(text)).most_common(_KEYWORDS)]
+    length = "detailed" if attempt % 2 == 0 else "long"
+    return f"Write one {length} paragraph on the topic of these words:\n{', '.join(keywords)}"
 
 
 def shorten(text: str, tokens: int, count_tokens: Callable[[str], int]) -> str:

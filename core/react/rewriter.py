@@ -26,7 +26,6 @@ class Rewrite:
 class _Passage:
     owner: int  # the text that it came from
     source: str
-    request: str
     answer: str | None = None
     refusals: list[str] = field(default_factory=list)
 
@@ -44,26 +43,26 @@ class Rewriter:
             for passage in split_passages(text, settings.prompt.passage_words):
                 # An answer can't be longer than this, so more of the source is of no use.
                 source = prompt.shorten(passage, settings.generator.max_new_tokens, count_tokens)
-                passages.append(_Passage(owner, source, prompt.rewrite_request(source)))
+                passages.append(_Passage(owner, source))
         size = settings.prompt.anchor_words
         system = prompt.system_turn(
             [Anchors(opening(pair.human, size), opening(pair.machine, size)) for pair in anchors],
-            max(count_tokens(passage.request) for passage in passages),
+            max(count_tokens(prompt.rewrite_request(passage.source, 0)) for passage in passages),
             settings.generator.max_prompt_tokens,
             count_tokens,
         )
 
         def rule(answer: Completion, source: str) -> gate.Ruling:
-            instruction = f"{system} {prompt.REWRITE}"
+            instruction = " ".join([system, *prompt.REQUESTS])
             return gate.judge(gate.tidy(answer), source, instruction, settings.gate)
 
-        self._answer(passages, system, rule, seed)
+        self._answer(passages, system, prompt.rewrite_request, rule, seed)
         return _assemble(passages, len(texts), _MIN_REWRITTEN)
 
     def twins(self, texts: Sequence[str], seed: int) -> list[Rewrite]:
         """A new text for each, on the same topic and of the same length."""
         passages = [
-            _Passage(owner, source, prompt.twin_request(source))
+            _Passage(owner, source)
             for owner, text in enumerate(texts)
             for source in split_passages(text, _TWIN_PASSAGE_WORDS)
         ]
@@ -79,13 +78,14 @@ class Rewriter:
             text = opening(gate.tidy(answer), len(source.split()))
             return gate.judge(text, source, prompt.WRITER, rules)
 
-        self._answer(passages, prompt.WRITER, rule, seed)
+        self._answer(passages, prompt.WRITER, prompt.twin_request, rule, seed)
         return _assemble(passages, len(texts), _MIN_TWIN_LENGTH)
 
     def _answer(
         self,
         passages: list[_Passage],
         system: str,
+        ask: Callable[[str, int], str],
         rule: Callable[[Completion, str], gate.Ruling],
         seed: int,
     ) -> None:
@@ -93,7 +93,12 @@ class Rewriter:
         for attempt in range(self._settings.gate.attempts):
             waiting = {at: passage for at, passage in enumerate(passages) if not passage.answer}
             requests = [
-                Request(system, each.request, self._room(each), derive_seed(seed, at, attempt))
+                Request(
+                    system,
+                    ask(each.source, attempt),
+                    self._room(each),
+                    derive_seed(seed, at, attempt),
+                )
                 for at, each in waiting.items()
             ]
             if not requests:

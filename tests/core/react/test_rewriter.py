@@ -36,6 +36,7 @@ def test_a_refused_passage_is_retried_with_new_seeds_and_never_kept():
     words = text.split()
     assert rewrite.text.split() == words[:20][::-1] + words[40:][::-1]
     assert rewrite.refusals == ("copy",) * 3
+    assert len({request.user for request in generator.requests}) == 5
     assert len({request.seed for request in generator.requests}) == len(generator.requests) == 5
 
 
@@ -54,7 +55,7 @@ def test_a_long_prompt_loses_anchor_words_and_nothing_else():
     [request] = generator.requests
     assert 300 < len(f"{request.system} {request.user}".split()) <= 400
     assert prompt.REWRITER in request.system
-    assert request.user == f"{prompt.REWRITE}\n{text}"
+    assert request.user == f"{prompt.REQUESTS[0]}\n{text}"
     assert "style of this sample: h0 h1" in request.system
     assert "not sound like this sample: m0 m1" in request.system
     with pytest.raises(InputError, match="max_prompt_tokens"):
@@ -71,9 +72,9 @@ def test_a_text_cannot_end_its_turn():
 
 
 def test_a_twin_has_the_topic_and_the_length_of_its_source():
-    generator = Scripted(lambda topic: f"{backwards(topic)} {prose('new', 200)}")
-    [twin] = Rewriter(generator, resolve()).twins([prose("w", 240)], 1)
-    assert len(twin.text.split()) == 240
-    assert not any("w30" in request.user for request in generator.requests)
-    [short] = Rewriter(Scripted(backwards), resolve()).twins([prose("w", 80)], 1)
+    generator = Scripted(lambda topic: f"{topic} {prose('new', 200)}")
+    [twin] = Rewriter(generator, resolve()).twins([prose("word", 240)], 1)
+    assert len(twin.text.split()) == pytest.approx(240, abs=10)
+    assert not any("word30" in request.user for request in generator.requests)
+    [short] = Rewriter(Scripted(backwards), resolve()).twins([prose("word", 80)], 1)
     assert (short.text, short.refusals) == (None, ("length",) * 3)
