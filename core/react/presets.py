@@ -19,7 +19,7 @@ _CPU: Overrides = {
     # The generator is shown only an anchor's opening, so the surrogate judges only that.
     "surrogate": {"max_tokens": 48},
     "training": {
-        "round_size": 16,
+        "round_size": 32,
         "excerpt_words": 120,
         "balanced_batches": True,
         "schedule": "linear",
@@ -29,7 +29,7 @@ _CPU: Overrides = {
     },
     "generator": {
         "model": "HuggingFaceTB/SmolLM2-135M-Instruct",
-        "batch_size": 64,
+        "batch_size": 128,
         "fast_decoding": True,
     },
     "prompt": {"anchor_words": 30, "passage_words": 40},

@@ -118,14 +118,18 @@ def _json(path: Path) -> Rows:
 
 
 def _find_header(lines: list[str], path: Path) -> tuple[int, str]:
-    """The first line that has a `text` column, and the separator that shows it."""
+    """The first line that names the most of our columns, and the separator that shows them."""
     usual = "\t" if format_of(path) == ".tsv" else ","
+    known = {}
     for number, line in enumerate(lines[:_MAX_TITLE_ROWS]):
         for separator in (usual, ",", ";", "\t", "|"):
             cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-            if "text" in (cell.strip().lower() for cell in cells):
-                return number, separator
-    raise InputError(f"{path} has no header with a column named text. Add one, such as text,label.")
+            names = {cell.strip().lower() for cell in cells}
+            if "text" in names:
+                known[number, separator] = len(names.intersection(_COLUMNS))
+    if not known:
+        raise InputError(f"{path} has no header with a column named text. Add one: text,label.")
+    return max(known, key=known.__getitem__)
 
 
 def _delimited(path: Path) -> Rows:

@@ -73,8 +73,8 @@ def test_a_text_cannot_end_its_turn():
 
 def test_a_twin_has_the_topic_and_the_length_of_its_source():
     generator = Scripted(lambda topic: f"{topic} {prose('new', 200)}")
-    [twin] = Rewriter(generator, resolve()).twins([prose("word", 240)], 1)
+    [twin] = Rewriter(generator, resolve()).twins([prose("wd", 240)], 1)
     assert len(twin.text.split()) == pytest.approx(240, abs=10)
-    assert not any("word30" in request.user for request in generator.requests)
-    [short] = Rewriter(Scripted(backwards), resolve()).twins([prose("word", 80)], 1)
+    assert not any("wd30" in request.user for request in generator.requests)
+    [short] = Rewriter(Scripted(backwards), resolve()).twins([prose("wd", 80)], 1)
     assert (short.text, short.refusals) == (None, ("length",) * 3)
