@@ -7,13 +7,14 @@ from collections.abc import Callable
 import numpy as np
 
 from actors import messages
+from core.arrays import Floats
 from core.react.prompt import Anchors
 from core.react.schedule import Schedule
 from core.react.settings import Settings
 from core.seeds import derive_seed
 from core.texts.records import HUMAN, LABEL_NAMES, Example
 from orchestration.journal import Journal, RewriteRow, StepRow, check_refusals
-from orchestration.team import Team
+from orchestration.team import Member, Team
 
 _RATED_AT_ONCE = 32  # so that a large pool doesn't look like a hung surrogate
 
@@ -68,12 +69,7 @@ class Steps:
             return self._schedule.random_pairs(step)
         direction = self._surrogate.ask(messages.Direction(step))
         candidates = self._pool.ask(messages.Shortlist(step, direction))
-        texts = list(candidates.values())
-        ratings = [
-            self._surrogate.ask(messages.Rate(step, texts[start : start + _RATED_AT_ONCE]))
-            for start in range(0, len(texts), _RATED_AT_ONCE)
-        ]
-        margins, features = (np.concatenate(column) for column in zip(*ratings, strict=True))
+        margins, features = rate(self._surrogate, step, list(candidates.values()))
         return [self._pool.ask(messages.ChooseAnchors(step, list(candidates), margins, features))]
 
     def _rewrite(self, steps: range, anchors: list[Anchors]) -> None:
@@ -128,6 +124,16 @@ class Steps:
             )
 
         self._unsettled = row
+
+
+def rate(surrogate: Member, step: int, texts: list[str]) -> tuple[Floats, Floats]:
+    """The surrogate's margins and features."""
+    ratings = [
+        surrogate.ask(messages.Rate(step, texts[start : start + _RATED_AT_ONCE]))
+        for start in range(0, len(texts), _RATED_AT_ONCE)
+    ]
+    margins, features = zip(*ratings, strict=True)
+    return np.concatenate(margins), np.concatenate(features)
 
 
 def _columns(batch: list[Example]) -> tuple[list[str], list[int]]:

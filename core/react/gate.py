@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from core.models.generators.protocol import Completion
 from core.react.settings import GateSettings
 from core.texts.normalise import normalise
-from core.texts.passages import whole_sentences
+from core.texts.passages import sentences, whole_sentences
 from core.texts.words import content_words, words_of
 
 _TASK = r"(?:paraphras|rewrit|rewrote|rephras|reword|revised|different words|other words)"
@@ -24,11 +24,13 @@ _PREAMBLE = re.compile(
 _ABOUT_THE_TASK = re.compile(
     rf"{_TASK}|\b(?:as an ai|language model|i can(?:no|')t (?:help|assist|fulfil|provide)"
     r"|i'm sorry, but|(?:this|the|your) (?:original |given )?(?:sample|text|passage|sentence"
-    r"|paragraph|speaker|statement)\b|let me know if)",
+    r"|paragraph|speaker|statement)\b|let me know if|more concise"
+    r"|i(?:'ve| have)? (?:made [\w ]{1,20}(?:changes|tweaks)|replaced|simplified|changed \"))",
     re.IGNORECASE,
 )
 _MARKUP = re.compile(r"\*\*|```\w*|^\s*(?:#+|[-*]|\d+\.)\s", re.MULTILINE)
-_MAX_ECHOED = 0.15
+_MAX_ECHOED = 0.15  # of an answer's 4-grams, from the instruction or the anchors
+_MAX_LIFTED = 0.7  # of one sentence's 4-grams, from the source
 
 
 @dataclass(frozen=True)
@@ -76,4 +78,14 @@ def judge(text: str, source: str, instruction: str, settings: GateSettings) -> R
         < settings.min_shared_topic * math.sqrt(len(topic) * len(source_topic)),
         "length": not settings.min_length <= length <= settings.max_length,
     }
-    return Ruling(text, next((name for name, found in faults.items() if found), None))
+    if refusal := next((name for name, found in faults.items() if found), None):
+        return Ruling(text, refusal)
+    # An answer that is new as a whole may still hold one of the author's own sentences.
+    own = " ".join(each for each in sentences(text) if not _is_lifted(each, source_phrases))
+    enough = own and len(words_of(own)) >= settings.min_length * len(words_of(source))
+    return Ruling(own, None if enough else "copy")
+
+
+def _is_lifted(sentence: str, source_phrases: set[tuple[str, ...]]) -> bool:
+    phrases = _phrases(sentence)
+    return sum(phrase in source_phrases for phrase in phrases) > _MAX_LIFTED * len(phrases)

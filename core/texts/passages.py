@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_left
+from itertools import pairwise
 
 _SENTENCE_END = re.compile(r"""[.!?]["')\]]*$""")
 
@@ -35,6 +36,12 @@ def opening(text: str, size: int) -> str:
         return text
     words = text.split(maxsplit=2 * size)
     return " ".join(words[: _cut_near(_sentence_ends(words), size, size // 3)])
+
+
+def sentences(text: str) -> list[str]:
+    words = text.split()
+    cuts = sorted({0, *_sentence_ends(words), len(words)})
+    return [" ".join(words[start:end]) for start, end in pairwise(cuts)]
 
 
 def whole_sentences(text: str) -> str:

@@ -55,6 +55,7 @@ def test_an_unfinished_sentence_is_dropped():
         (f"{ANCHOR} The council will close the bridge.", "echo"),
         ("I'm sorry, but the council's bridge repairs are not something I discuss.", "commentary"),
         ("The text says that the town council is closing a bridge to drivers.", "commentary"),
+        (f"{GOOD} I made two changes: it is shorter.", "commentary"),
         ("Bread rises when yeast feeds on sugar and gives off gas, given warmth.", "off-topic"),
         ("Town council closes old bridge.", "length"),
     ],
@@ -65,3 +66,10 @@ def test_rulings(text, refusal):
 
 def test_a_copy_of_a_very_short_text_is_a_copy():
     assert gate.judge("Great phone!", "great phone", "", GateSettings()).refusal == "copy"
+
+
+def test_a_sentence_lifted_from_the_source_is_dropped():
+    ruling = gate.judge(
+        f"{GOOD} Drivers will have to use the northern road!", SOURCE, "", GateSettings()
+    )
+    assert ruling == gate.Ruling(GOOD, None)
