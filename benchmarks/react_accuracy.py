@@ -42,14 +42,25 @@ def _react_scores(run: Path, texts: Sequence[Example]) -> list[float]:
     return [result.score for result in results if result.score is not None]
 
 
-def main(data: Path, out: Path, attack: str = "dipper", shots: int = 32, seed: int = 66) -> None:
-    """DATA holds train.jsonl.gz, test.jsonl.gz and attack-ATTACK.jsonl.gz."""
+def main(
+    data: Path,
+    out: Path,
+    attack: str = "dipper",
+    shots: int = 32,
+    seed: int = 66,
+    plain_texts: int = 300,
+) -> None:
+    """DATA holds train.jsonl.gz, test.jsonl.gz and attack-ATTACK.jsonl.gz.
+
+    Plain RoBERTa is tested on every attacked text, and on PLAIN_TEXTS of the clean ones.
+    """
     hub.quieten()
     out.mkdir(parents=True, exist_ok=True)
     train, test = data / "train.jsonl.gz", data / "test.jsonl.gz"
     settings = resolve({"shots": shots, "seed": seed})
     training, testing = select(load_examples(train), load_examples(test), settings)
     clean, attacked = testing.examples, load_examples(data / f"attack-{attack}.jsonl.gz")
+    sample = clean[:plain_texts]  # they are in a seeded order
     name = f"{shots}-{seed}"
 
     run = out / f"react-{name}"
@@ -59,23 +70,30 @@ def main(data: Path, out: Path, attack: str = "dipper", shots: int = 32, seed: i
         out / f"react-{name}-{attack}.json", lambda: _react_scores(run, attacked)
     )
     plain = _cached(
-        out / f"plain-{name}-{attack}.json",
-        lambda: _plain_scores(training.examples, clean + attacked, settings),
+        out / f"plain-{name}-{attack}-{plain_texts}.json",
+        lambda: _plain_scores(training.examples, sample + attacked, settings),
     )
 
     labels = [each.label for each in clean]
-    right = [(score >= 0) == label for score, label in zip(plain, labels, strict=False)]
-    caught = [[score >= 0 for score in each] for each in (react_attacked, plain[len(clean) :])]
+    right = [
+        (score >= 0) == label for score, label in zip(plain[: len(sample)], labels, strict=False)
+    ]
+    caught = [[score >= 0 for score in each] for each in (react_attacked, plain[len(sample) :])]
 
     def errors(right: list[bool], caught: list[bool]) -> dict[str, int]:
-        wrong = [label for label, is_right in zip(labels, right, strict=True) if not is_right]
-        return {"humans_accused": wrong.count(HUMAN), "attacked_missed": caught.count(False)}
+        wrong = [label for label, is_right in zip(labels, right, strict=False) if not is_right]
+        return {
+            "humans": labels[: len(right)].count(HUMAN),
+            "humans_accused": wrong.count(HUMAN),
+            "attacked_missed": caught.count(False),
+        }
 
     report = {
         "attacked_texts": len(attacked),
         "react": react | errors(right_answers(run), caught[0]),
-        "plain": classification_metrics(labels, plain[: len(clean)]) | errors(right, caught[1]),
-        "clean, react against plain": paired(right_answers(run), right),
+        "plain": classification_metrics(labels[: len(sample)], plain[: len(sample)])
+        | errors(right, caught[1]),
+        "clean, react against plain": paired(right_answers(run)[: len(sample)], right),
         "attacked, react against plain": paired(*caught),
     }
     print(json.dumps(report, indent=2))

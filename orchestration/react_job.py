@@ -21,7 +21,6 @@ from orchestration.checkpoints import Checkpoints
 from orchestration.commands import InterruptedRunError
 from orchestration.placement import ROLES
 from orchestration.progress import say
-from orchestration.react_data import warn_of_shortcuts
 from orchestration.react_loop import train
 from orchestration.react_plan import Options, Plan, make_plan
 from orchestration.run_folder import RECORD_FILE, claim, default_folder
@@ -40,8 +39,11 @@ def run(options: Options) -> Outcome:
     hub.quieten()
     name = options.train.name.split(".")[0] if options.train else "demo"
     folder = options.out or default_folder(name or "react", options.resume)
-    if options.resume and not options.train and not folder.is_dir():
-        raise InputError(f"There is no run in {folder} to resume. Name its folder with --out.")
+    if options == Options(out=options.out, resume=True) and not (folder / RECORD_FILE).exists():
+        raise InputError(
+            f"There is no run in {folder} to resume. Name its folder with --out, or if it was "
+            "stopped before it began, repeat the command that started it."
+        )
     with claim(folder, options.resume):
         plan = make_plan(options, folder)
         metrics_file = folder / react_outputs.METRICS_FILE
@@ -72,8 +74,7 @@ def _carry_out(plan: Plan) -> dict[str, Any]:
     write_text(folder / "config.toml", tomli_w.dumps(settings.model_dump()))
     hardware = f"{record.threads} cores" + f" and {plan.gpus} GPUs" * bool(plan.gpus)
     say(f"Training on this machine ({hardware}) with the {record.preset} preset, into {folder}.")
-    warnings = [] if plan.training.twins else warn_of_shortcuts(plan.training.examples)
-    for warning in warnings:
+    for warning in plan.warnings:
         say(f"Warning: {warning}")
 
     keep = settings.recovery.keep_checkpoints
@@ -90,7 +91,7 @@ def _carry_out(plan: Plan) -> dict[str, Any]:
         react_outputs.export_detector(plan, last.states["target"], training)
     last.states.clear()
     react_outputs.write_journal(plan, last.journal)
-    metrics = react_outputs.measure(plan, test, last.journal) | {"warnings": warnings}
+    metrics = react_outputs.measure(plan, test, last.journal) | {"warnings": plan.warnings}
     checkpoints.prune(1)
     write_text(folder / react_outputs.METRICS_FILE, json.dumps(metrics, indent=2))
     return metrics

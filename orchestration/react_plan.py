@@ -17,7 +17,7 @@ from orchestration import resources
 from orchestration.demo import DEMO_SETTINGS, demo_examples
 from orchestration.placement import Share, place
 from orchestration.progress import say
-from orchestration.react_data import Selection, load_examples, select
+from orchestration.react_data import Selection, load_examples, select, warn_of_shortcuts
 from orchestration.react_record import Record, changed_settings, refuse_changes
 from orchestration.run_folder import RECORD_FILE
 
@@ -46,6 +46,7 @@ class Plan:
     model_folders: dict[str, str]
     shares: dict[str, Share]
     gpus: int
+    warnings: list[str]
 
     def setup(self, role: str) -> Setup:
         return Setup(self.record.settings, self.model_folders.get(role, ""), self.record.threads)
@@ -82,7 +83,8 @@ def make_plan(options: Options, folder: Path) -> Plan:
     resources.check_memory(needs, bool(gpus))
     resources.check_disk(folder, record.models)
     shares = place(record.threads, gpus, needs)
-    return Plan(folder, record, training, test, _fetch_models(record), shares, len(gpus))
+    warnings = [] if training.twins else warn_of_shortcuts(examples, training.examples)
+    return Plan(folder, record, training, test, _fetch_models(record), shares, len(gpus), warnings)
 
 
 def _cores() -> int:
@@ -96,9 +98,11 @@ def _settings(
         raise InputError(f"There is no preset {preset!r}. Choose from {', '.join(PRESETS)}.")
     if before and preset != before.preset:
         refuse_changes([f"--preset was {before.preset}, and is now {preset}"])
-    # A resumed run stands on its own settings, since a later release's presets may differ.
-    base = [before.settings.model_dump()] if before else [PRESETS[preset]]
-    base += [DEMO_SETTINGS] if is_demo and not before else []
+    base = [PRESETS[preset], DEMO_SETTINGS if is_demo else {}]
+    if before:
+        # Without a file it stands on its own settings, since a later release's presets may differ.
+        kept = {"seed", "shots"} if options.config else None
+        base.append(before.settings.model_dump(include=kept))
     from_file = read_overrides(options.config) if options.config else {}
     settings = resolve(*base, from_file, options.overrides)
     if before and settings.generator.backend == "auto":
@@ -112,7 +116,7 @@ def _describe_models(settings: Settings, before: Record | None) -> dict[str, hub
     roles = ["surrogate", "target"]
     if settings.generator.backend != "server":
         roles.insert(0, "generator")
-    models = {
+    return {
         role: hub.describe(
             getattr(settings, role).model,
             f"{role}.model",
@@ -120,14 +124,6 @@ def _describe_models(settings: Settings, before: Record | None) -> dict[str, hub
         )
         for role in roles
     }
-    for role in ("surrogate", "target"):
-        model, frozen = models[role], getattr(settings, role).frozen_layers
-        if frozen > model.layers:
-            raise InputError(
-                f"{role}.frozen_layers is {frozen}, but {model.name} has {model.layers} separate "
-                "layers. Lower it in your --config file; 0 trains them all."
-            )
-    return models
 
 
 def _fetch_models(record: Record) -> dict[str, str]:

@@ -43,7 +43,7 @@ class Record(BaseModel):
 
 def changed_settings(before: Settings, now: Settings) -> list[str]:
     """The differences that could change the weights."""
-    how_to_reach = {"url", "api_key_variable", "timeout_seconds", "retries"}
+    how_to_reach = {"url", "connections", "api_key_variable", "timeout_seconds", "retries"}
     free: Any = {"recovery": True, "generator": how_to_reach}
     old = dict(flatten(before.model_dump(exclude=free)))
     return [

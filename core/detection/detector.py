@@ -37,7 +37,9 @@ class Detector:
             # Without its tokenizer's file, transformers would go on with an empty vocabulary.
             (folder / "tokenizer.json").stat()
             classifier = Classifier(folder, description.max_tokens)
-        except (OSError, ValueError, SafetensorError) as error:
+            if classifier.has_new_weights:
+                raise ValueError("some weights are missing")
+        except (OSError, ValueError, KeyError, SafetensorError) as error:
             raise InputError(
                 f"The detector in {folder} is damaged ({error}). Copy it again from its run."
             ) from None
@@ -76,6 +78,8 @@ class Detector:
         passages = split_passages(text, self._passage_words)
         words = [len(passage.split()) for passage in passages]
         score = float(np.average(self._classifier.score(passages), weights=words))
+        if not np.isfinite(score):
+            raise InputError(f"The detector in {self._folder} is damaged: its score is {score}.")
         probability = float(expit(score))
         if threshold is None:
             return Result(

@@ -44,27 +44,25 @@ def length_batches(lengths: Sequence[int], max_tokens: int, slack: float) -> Ite
         yield batch
 
 
-def layer_stack(network: Any) -> list[nn.Module]:
-    """An encoder's layers, from the bottom. There are none if, like ALBERT's, they are shared."""
-    lists = [each for each in network.modules() if isinstance(each, nn.ModuleList)]
-    return next((list(each) for each in lists if len(each) == network.config.num_hidden_layers), [])
-
-
 class Classifier:
     def __init__(self, folder: str | Path, max_tokens: int, precision: Precision = "fp32") -> None:
         """Load a classifier. A bare encoder gets a new head, from torch's random state."""
         self._device = best_device()
         self._bf16 = precision == "bf16" or (precision == "auto" and has_bf16(self._device))
-        self._tokenizer: Any = AutoTokenizer.from_pretrained(folder)
+        self._tokenizer: Any = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
         self.max_tokens = min(max_tokens, self._tokenizer.model_max_length)
-        self.network: Any = AutoModelForSequenceClassification.from_pretrained(
+        network, loading = AutoModelForSequenceClassification.from_pretrained(
             folder,
             dtype=torch.float32,
             use_safetensors=True,
+            trust_remote_code=False,
+            output_loading_info=True,
             ignore_mismatched_sizes=True,
             id2label=dict(enumerate(LABEL_NAMES)),
             label2id={name: label for label, name in enumerate(LABEL_NAMES)},
-        ).to(self._device)
+        )
+        self.network: Any = network.to(self._device)
+        self.has_new_weights = bool(loading["missing_keys"] or loading["mismatched_keys"])
         self._head = [each for each in self.network.modules() if isinstance(each, nn.Linear)][-1]
         self._head.register_forward_pre_hook(self._keep_features)
         self._features = torch.empty(0)
@@ -79,11 +77,13 @@ class Classifier:
     def _keep_features(self, _: nn.Module, inputs: tuple[Tensor]) -> None:
         self._features = inputs[0]
 
-    def freeze(self, layers: int) -> None:
-        """Stop training the embeddings and the lowest `layers` layers."""
-        if layers:
-            stack = layer_stack(self.network)
-            self._frozen = [self.network.base_model.embeddings, *stack[:layers]]
+    def train_only_top(self, layers: int) -> None:
+        """Freeze all but the top `layers`. With 0, or shared layers as in ALBERT, all train."""
+        depth = self.network.config.num_hidden_layers
+        lists = [each for each in self.network.modules() if isinstance(each, nn.ModuleList)]
+        stack = next((list(each) for each in lists if len(each) == depth), [])
+        if 0 < layers < len(stack):
+            self._frozen = [self.network.base_model.embeddings, *stack[:-layers]]
             for module in self._frozen:
                 module.requires_grad_(False)
 

@@ -1,6 +1,7 @@
 """Finding models, and pinning them to a revision, before any long work starts."""
 
 import hashlib
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,9 +12,9 @@ import torch
 import transformers
 from huggingface_hub import hf_hub_download, snapshot_download
 from huggingface_hub.errors import GatedRepoError
+from huggingface_hub.utils.tqdm import enable_progress_bars
 
 from core.errors import InputError
-from core.models.classifier import layer_stack
 from core.storage import file_digest
 
 # Weights only as safetensors, since the other formats are pickles.
@@ -25,7 +26,6 @@ class Model:
     name: str
     revision: str  # a commit on the hub, or a digest of a local folder
     parameters: int
-    layers: int  # that can be frozen one by one
 
 
 def quieten() -> None:
@@ -33,6 +33,8 @@ def quieten() -> None:
     logging: Any = transformers.logging
     logging.set_verbosity_error()
     logging.disable_progress_bar()
+    if sys.stderr.isatty():
+        enable_progress_bars()  # for downloads
 
 
 @contextmanager
@@ -67,7 +69,7 @@ def describe(name: str, setting: str, revision: str | None = None) -> Model:
         builder: Any = transformers.AutoModel
         with torch.device("meta"):
             network = builder.from_config(config)
-        return Model(name, revision, network.num_parameters(), len(layer_stack(network)))
+        return Model(name, revision, network.num_parameters())
 
 
 def fetch(model: Model, setting: str) -> str:

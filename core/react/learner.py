@@ -28,7 +28,7 @@ class Learner:
         torch.manual_seed(self._seed)
         training = settings.training
         self.classifier = Classifier(folder, own.max_tokens, training.precision)
-        self.classifier.freeze(own.frozen_layers)
+        self.classifier.train_only_top(own.trained_layers)
         self._weights: dict[str, Tensor] = {
             name: weight
             for name, weight in self.classifier.network.named_parameters()

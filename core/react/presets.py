@@ -15,7 +15,7 @@ from core.texts.tables import read_text
 Overrides = Mapping[str, Any]
 
 _CPU: Overrides = {
-    "target": {"learning_rate": 3e-5, "frozen_layers": 8, "max_tokens": 256},
+    "target": {"learning_rate": 3e-5, "trained_layers": 4, "max_tokens": 256},
     # The generator is shown only an anchor's opening, so the surrogate judges only that.
     "surrogate": {"max_tokens": 48},
     "training": {
@@ -47,12 +47,11 @@ def merge(base: Overrides, overrides: Overrides) -> dict[str, Any]:
     return merged
 
 
-PRESETS: Mapping[str, Overrides] = {
-    "paper": {},
-    "cpu": _CPU,
-    "gpu": merge(_CPU, {"generator": {"model": "HuggingFaceTB/SmolLM2-1.7B-Instruct"}})
-    | {"recovery": {}},
+_GPU: Overrides = {
+    "generator": {"model": "HuggingFaceTB/SmolLM2-1.7B-Instruct", "batch_size": 32},
+    "recovery": {"reply_seconds": 900},  # vLLM compiles its kernels as it starts
 }
+PRESETS: Mapping[str, Overrides] = {"paper": {}, "cpu": _CPU, "gpu": merge(_CPU, _GPU)}
 
 
 def flatten(settings: Overrides, prefix: str = "") -> Iterator[tuple[str, Any]]:

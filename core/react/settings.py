@@ -20,7 +20,7 @@ class DataSettings(Section):
 class LearnerSettings(Section):
     model: str = Field(min_length=1)
     learning_rate: float = Field(2e-5, gt=0)
-    frozen_layers: int = Field(0, ge=0)
+    trained_layers: int = Field(0, ge=0)
     max_tokens: int = Field(512, ge=8)
 
 
@@ -61,6 +61,7 @@ class GeneratorSettings(Section):
     batch_size: int = Field(2, ge=1)
     fast_decoding: bool = False
     url: str = Field("", pattern=r"^(https?://[^\s/@?#]+(/[^\s?#]*)?)?$")
+    connections: int = Field(4, ge=1)
     api_key_variable: str = ""
     timeout_seconds: float = Field(120, gt=0)
     retries: int = Field(3, ge=0, le=10)

@@ -41,12 +41,12 @@ def test_repeats_and_contradictions_are_left_out_aloud(tmp_path, capsys):
 @pytest.mark.parametrize(("label", "word"), [(MACHINE, "longer"), (HUMAN, "shorter")])
 def test_a_length_leak_is_named(label, word):
     padded = [replace(row, text=row.text + " more" * (row.label == label)) for row in ROWS]
-    assert f"AUROC 1.00; the machine texts are {word}" in warn_of_shortcuts(padded)[0]
-    assert warn_of_shortcuts(ROWS) == []
+    assert f"AUROC 1.00; the machine texts are {word}" in warn_of_shortcuts(padded, padded)[0]
+    assert warn_of_shortcuts(ROWS, ROWS) == []
 
 
 def test_lopsided_labels_are_named():
-    assert "40 of the 42" in warn_of_shortcuts([*HUMANS, ROWS[1], ROWS[3]])[0]
+    assert "40 of the 42" in warn_of_shortcuts(ROWS, [*HUMANS, ROWS[1], ROWS[3]])[0]
 
 
 def test_a_refused_twin_is_replaced_and_twins_are_written_once(tmp_path):

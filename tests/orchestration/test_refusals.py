@@ -68,7 +68,6 @@ def test_models_that_cannot_do_their_job(options, folders, tmp_path):
     assert "no chat template" in refusal(
         options, overrides={"generator": {"model": folders["target"]}}
     )
-    assert "has 2 separate layers" in refusal(options, overrides={"target": {"frozen_layers": 3}})
     bare = shutil.copytree(folders["target"], tmp_path / "bare")
     (bare / "model.safetensors").unlink()
     assert "no weights" in refusal(options, overrides={"target": {"model": str(bare)}})
@@ -109,6 +108,8 @@ def test_resume_names_what_changed(finished, tmp_path):
     assert "loss.alpha was 0.5, and is now 0.4" in refusal(
         again, overrides={"loss": {"alpha": 0.4}}
     )
+    (tmp_path / "empty.toml").touch()
+    assert "target.trained_layers was 1" in refusal(again, config=tmp_path / "empty.toml")
     assert "--preset was cpu" in refusal(again, preset="paper")
     assert "the training texts are not" in refusal(again, train=other)
     assert "the test texts are not" in refusal(again, test=other)

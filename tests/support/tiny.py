@@ -62,7 +62,7 @@ def build_models(folder):
 def overrides(folders, **changes):
     """On top of the cpu preset. A random network writes nonsense, so the gate lets it through."""
     base = {
-        "target": {"model": folders["target"], "frozen_layers": 1, "learning_rate": 5e-3},
+        "target": {"model": folders["target"], "trained_layers": 1, "learning_rate": 5e-3},
         "surrogate": {"model": folders["surrogate"], "learning_rate": 1e-3},
         "generator": {"model": folders["generator"], "backend": "transformers"},
         "training": {"round_size": 6, "precision": "fp32"},

@@ -40,7 +40,7 @@ class ServerGenerator:
         return len(text.encode()) // 3 + 1
 
     def complete(self, requests: Sequence[Request]) -> list[Completion]:
-        with ThreadPoolExecutor(self._settings.batch_size) as threads:
+        with ThreadPoolExecutor(self._settings.connections) as threads:
             return list(threads.map(self._complete, requests))
 
     def _complete(self, request: Request) -> Completion:

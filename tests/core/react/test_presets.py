@@ -13,7 +13,7 @@ def test_the_paper_preset_is_the_paper_s_table_2():
     assert (training.clean_epochs, training.adversarial_epochs) == (3, 3)
     assert (training.batch_size, training.round_size, training.weight_decay) == (2, 2, 0.03)
     for learner in (settings.target, settings.surrogate):
-        assert (learner.learning_rate, learner.max_tokens, learner.frozen_layers) == (2e-5, 512, 0)
+        assert (learner.learning_rate, learner.max_tokens, learner.trained_layers) == (2e-5, 512, 0)
     assert (generator.temperature, generator.top_p) == (0.7, 0.9)
     assert (generator.max_new_tokens, generator.max_prompt_tokens) == (512, 4096)
     assert settings.pool.exact
