@@ -105,6 +105,7 @@ def _settings(
         base.append(before.settings.model_dump(include=kept))
     from_file = read_overrides(options.config) if options.config else {}
     settings = resolve(*base, from_file, options.overrides)
+    backend: str
     if before and settings.generator.backend == "auto":
         backend = "server" if settings.generator.url else before.settings.generator.backend
     else:

@@ -129,7 +129,7 @@ class Classifier:
         steps = [NORMALISER, backend.normalizer] if backend.normalizer else [NORMALISER]
         backend.normalizer = normalizers.Sequence(steps)
         # A model's own tokenizer class would rebuild itself on loading, without the normaliser.
-        tokenizer: Any = PreTrainedTokenizerFast(
+        tokenizer: Any = PreTrainedTokenizerFast(  # type: ignore[no-untyped-call]
             tokenizer_object=backend,
             model_max_length=self.max_tokens,
             split_special_tokens=True,

@@ -12,29 +12,29 @@ class Section(BaseModel):
 
 
 class DataSettings(Section):
-    held_out_share: float = Field(0.2, gt=0, lt=1)
-    max_held_out: int = Field(1000, ge=2)
-    max_held_out_twins: int = Field(50, ge=1)
+    held_out_share: float = Field(default=0.2, gt=0, lt=1)
+    max_held_out: int = Field(default=1000, ge=2)
+    max_held_out_twins: int = Field(default=50, ge=1)
 
 
 class LearnerSettings(Section):
     model: str = Field(min_length=1)
-    learning_rate: float = Field(2e-5, gt=0)
-    trained_layers: int = Field(0, ge=0)
-    max_tokens: int = Field(512, ge=8)
+    learning_rate: float = Field(default=2e-5, gt=0)
+    trained_layers: int = Field(default=0, ge=0)
+    max_tokens: int = Field(default=512, ge=8)
 
 
 class TrainingSettings(Section):
-    clean_epochs: int = Field(3, ge=0)
-    adversarial_epochs: int = Field(3, ge=0)
-    batch_size: int = Field(2, ge=1)
+    clean_epochs: int = Field(default=3, ge=0)
+    adversarial_epochs: int = Field(default=3, ge=0)
+    batch_size: int = Field(default=2, ge=1)
     balanced_batches: bool = False
-    round_size: int = Field(2, ge=1)
-    excerpt_words: int = Field(0, ge=0)
-    weight_decay: float = Field(0.03, ge=0)
+    round_size: int = Field(default=2, ge=1)
+    excerpt_words: int = Field(default=0, ge=0)
+    weight_decay: float = Field(default=0.03, ge=0)
     schedule: Literal["constant", "linear"] = "constant"
-    max_gradient_norm: float = Field(0, ge=0)
-    boundary: float = Field(0, ge=0, lt=1)
+    max_gradient_norm: float = Field(default=0, ge=0)
+    boundary: float = Field(default=0, ge=0, lt=1)
     precision: Precision = "fp32"
 
     @model_validator(mode="after")
@@ -45,26 +45,26 @@ class TrainingSettings(Section):
 
 
 class LossSettings(Section):
-    alpha: float = Field(0.5, ge=0)
-    pbc_weight: float = Field(1.2, ge=0)
-    same_margin: float = Field(0.1, ge=0, le=2)
-    different_margin: float = Field(0.3, ge=-1, le=1)
+    alpha: float = Field(default=0.5, ge=0)
+    pbc_weight: float = Field(default=1.2, ge=0)
+    same_margin: float = Field(default=0.1, ge=0, le=2)
+    different_margin: float = Field(default=0.3, ge=-1, le=1)
 
 
 class GeneratorSettings(Section):
-    model: str = Field("meta-llama/Llama-3.2-3B-Instruct", min_length=1)
+    model: str = Field(default="meta-llama/Llama-3.2-3B-Instruct", min_length=1)
     backend: Literal["auto", "transformers", "vllm", "server"] = "auto"
-    temperature: float = Field(0.7, gt=0)
-    top_p: float = Field(0.9, gt=0, le=1)
-    max_new_tokens: int = Field(512, ge=8)
-    max_prompt_tokens: int = Field(4096, ge=64)
-    batch_size: int = Field(2, ge=1)
+    temperature: float = Field(default=0.7, gt=0)
+    top_p: float = Field(default=0.9, gt=0, le=1)
+    max_new_tokens: int = Field(default=512, ge=8)
+    max_prompt_tokens: int = Field(default=4096, ge=64)
+    batch_size: int = Field(default=2, ge=1)
     fast_decoding: bool = False
-    url: str = Field("", pattern=r"^(https?://[^\s/@?#]+(/[^\s?#]*)?)?$")
-    connections: int = Field(4, ge=1)
+    url: str = Field(default="", pattern=r"^(https?://[^\s/@?#]+(/[^\s?#]*)?)?$")
+    connections: int = Field(default=4, ge=1)
     api_key_variable: str = ""
-    timeout_seconds: float = Field(120, gt=0)
-    retries: int = Field(3, ge=0, le=10)
+    timeout_seconds: float = Field(default=120, gt=0)
+    retries: int = Field(default=3, ge=0, le=10)
 
     @model_validator(mode="after")
     def _server_is_named(self) -> Self:
@@ -75,39 +75,39 @@ class GeneratorSettings(Section):
 
 class PromptSettings(Section):
     strategy: Literal["anchors", "direct", "examples"] = "anchors"
-    pairs: int = Field(1, ge=1, le=5)
-    anchor_words: int = Field(0, ge=0)
-    passage_words: int = Field(0, ge=0)
+    pairs: int = Field(default=1, ge=1, le=5)
+    anchor_words: int = Field(default=0, ge=0)
+    passage_words: int = Field(default=0, ge=0)
 
 
 class GateSettings(Section):
-    attempts: int = Field(3, ge=1, le=20)
-    max_copied: float = Field(0.45, ge=0, le=1)
-    max_repeated: float = Field(0.2, ge=0, le=1)
-    min_shared_topic: float = Field(0.3, ge=0, le=1)
-    min_length: float = Field(0.5, ge=0, le=1)
-    max_length: float = Field(1.8, ge=1)
-    max_refused: float = Field(0.5, ge=0, le=1)
+    attempts: int = Field(default=3, ge=1, le=20)
+    max_copied: float = Field(default=0.45, ge=0, le=1)
+    max_repeated: float = Field(default=0.2, ge=0, le=1)
+    min_shared_topic: float = Field(default=0.3, ge=0, le=1)
+    min_length: float = Field(default=0.5, ge=0, le=1)
+    max_length: float = Field(default=1.8, ge=1)
+    max_refused: float = Field(default=0.5, ge=0, le=1)
 
 
 class PoolSettings(Section):
     exact: bool = True
-    shortlist: int = Field(4, ge=1)
-    refresh: int = Field(4, ge=0)
+    shortlist: int = Field(default=4, ge=1)
+    refresh: int = Field(default=4, ge=0)
 
 
 class RecoverySettings(Section):
     """These don't change the weights, so a resumed run may change them."""
 
-    checkpoint_seconds: float = Field(120, ge=0)
-    keep_checkpoints: int = Field(2, ge=2)
-    max_restarts: int = Field(3, ge=0)
-    reply_seconds: float = Field(900, gt=0)
+    checkpoint_seconds: float = Field(default=120, ge=0)
+    keep_checkpoints: int = Field(default=2, ge=2)
+    max_restarts: int = Field(default=3, ge=0)
+    reply_seconds: float = Field(default=900, gt=0)
 
 
 class Settings(Section):
-    seed: int = Field(66, ge=0)
-    shots: int = Field(0, ge=0)
+    seed: int = Field(default=66, ge=0)
+    shots: int = Field(default=0, ge=0)
     data: DataSettings = DataSettings()
     target: LearnerSettings = LearnerSettings(model="FacebookAI/roberta-base")
     surrogate: LearnerSettings = LearnerSettings(model="albert/albert-base-v2")

@@ -21,7 +21,9 @@ class Target(Learner):
 
     def label(self, texts: Sequence[str]) -> list[int]:
         """All that the attacking side is ever told."""
-        margins = self.classifier.inspect(texts)[0] if texts else []
+        if not texts:
+            return []
+        margins, _ = self.classifier.inspect(texts)
         return [MACHINE if margin >= 0 else HUMAN for margin in margins]
 
     def harden(
