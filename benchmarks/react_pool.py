@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import joblib
 import numpy as np
 import typer
 
@@ -16,7 +17,7 @@ from core.models import hub
 from core.react.pool import Pool
 from core.react.presets import PRESETS, resolve
 from core.react.schedule import Schedule
-from core.texts.passages import split_passages
+from core.texts.passages import opening, split_passages
 from core.texts.splits import sample_per_label
 from orchestration.journal import Journal
 from orchestration.placement import ROLES, place
@@ -25,7 +26,7 @@ from orchestration.react_steps import Steps, rate
 from orchestration.session import local_ray
 from orchestration.team import Team
 
-_THREADS = 2
+_THREADS = min(joblib.cpu_count(), 2)
 
 
 def _closeness(margins: Floats, texts: list[str], row: Any) -> dict[str, Any]:
@@ -72,12 +73,16 @@ def _measure(setups: dict[str, Setup], schedule: Schedule, texts: list[str]) -> 
     }
 
 
-def main(data: Path, size: int = 2000, seed: int = 66) -> None:
-    """DATA holds train.jsonl.gz. The same 32 shots are trained on beside either pool."""
+def main(data: Path, size: int = 2000, words: int = 60, seed: int = 66) -> None:
+    """DATA holds train.jsonl.gz. The same 32 shots are trained on beside either pool.
+
+    They are cut to WORDS words: the cheaper the rest of a step, the more the pool would show.
+    """
     hub.quieten()
     settings = resolve(PRESETS["cpu"], {"seed": seed, "generator": {"backend": "transformers"}})
     examples = load_examples(data / "train.jsonl.gz")
-    schedule = Schedule(sample_per_label(examples, 16, seed), settings)
+    shots = sample_per_label(examples, 16, seed)
+    schedule = Schedule([replace(each, text=opening(each.text, words)) for each in shots], settings)
     setups = {role: Setup(settings, "", _THREADS, 0, schedule.total_steps) for role in ROLES}
     for role in ("generator", "surrogate", "target"):
         model = hub.describe(getattr(settings, role).model, role)
@@ -85,10 +90,7 @@ def main(data: Path, size: int = 2000, seed: int = 66) -> None:
 
     small = [each.text for each in schedule.examples]
     others = [
-        part
-        for each in examples
-        if each.text not in small
-        for part in split_passages(each.text, 120)
+        part for each in examples if each not in shots for part in split_passages(each.text, 120)
     ]
     with local_ray(_THREADS, 0):
         pools = [small, (small + others)[:size]]

@@ -9,12 +9,11 @@ import os
 import secrets
 import site
 import sys
-import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
-import psutil
+from orchestration.janitor import watched_folder
 
 # Ray reads some of these as it is imported, so it must be imported from here.
 if "ray" in sys.modules and os.environ.get("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER") != "0":
@@ -51,8 +50,6 @@ def _home_at(folder: str) -> Iterator[None]:
 @contextmanager
 def local_ray(cpus: int, gpus: int) -> Iterator[None]:
     """A private Ray, with none of its processes or files left afterwards."""
-    process = psutil.Process()
-    others = set(process.children(recursive=True))
     worker_variables = {
         "HOME": str(Path.home()),
         "TRANSFORMERS_VERBOSITY": "error",
@@ -60,7 +57,7 @@ def local_ray(cpus: int, gpus: int) -> Iterator[None]:
     }
     # Ray's sockets go in this folder, and their paths must be short.
     parent = "/tmp" if os.name == "posix" else None
-    with tempfile.TemporaryDirectory(prefix="ray-", dir=parent, ignore_cleanup_errors=True) as home:
+    with watched_folder(parent) as home:
         # Ray skips its metadata probe only if this file is in the home folder.
         Path(home, "ray_bootstrap_config.yaml").write_text("{}")
         try:
@@ -79,8 +76,4 @@ def local_ray(cpus: int, gpus: int) -> Iterator[None]:
                 )
             yield
         finally:
-            ours = set(process.children(recursive=True)) - others
             ray.shutdown()
-            for straggler in ours:  # a frozen worker never notices that Ray has gone
-                with suppress(psutil.NoSuchProcess):
-                    straggler.kill()

@@ -5,6 +5,7 @@ import json
 import os
 import signal
 import tomllib
+from pathlib import Path
 
 import tomli_w
 from pyarrow import parquet
@@ -72,8 +73,13 @@ def test_ctrl_c_then_kill_9_then_damage_still_end_with_the_same_weights(finished
             if any(out.glob("checkpoints/.*.partial")):
                 break
             run.process.send_signal(signal.SIGCONT)
+        [janitor] = [each for each in run.processes() if "janitor.py" in " ".join(each.cmdline())]
+        ray_files = Path(janitor.cmdline()[-1])
+        assert any(ray_files.iterdir())
+        run.actor("pool").suspend()  # so that it can't notice, and leave by itself
         run.process.kill()
         wait_until(lambda: not run.processes())
+        assert not ray_files.exists()
 
     newest = saved_step(out)
     damaged = out / f"checkpoints/step-{newest:08d}/target.safetensors"
