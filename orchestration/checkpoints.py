@@ -59,7 +59,7 @@ class Checkpoints:
         for path in sorted(self._folder.glob("step-*"), reverse=True):
             try:
                 return self._read(path)
-            except (FileNotFoundError, ValueError, KeyError, TypeError) as error:
+            except (OSError, ValueError, KeyError, TypeError) as error:
                 say(f"The checkpoint {path} is damaged ({error}). Going back to the one before.")
                 # Out of the way, or pruning would keep it in place of a good one.
                 aside = path.with_name(f"damaged-{path.name}")

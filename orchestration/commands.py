@@ -1,9 +1,14 @@
 """How every command ends: one message and an exit code, with no traceback."""
 
+import io
+import shlex
+import shutil
 import signal
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from core.errors import MithridateError
 from orchestration.progress import say
@@ -13,8 +18,19 @@ class InterruptedRunError(MithridateError):
     exit_code = 130
 
 
+def own_command() -> str:
+    """How to call `mithridate`: `make run` uses an environment that isn't on the path."""
+    script = Path(sys.executable).with_name("mithridate")
+    if shutil.which("mithridate") or not script.exists():
+        return "mithridate"
+    here = Path.cwd()
+    return shlex.quote(str(script.relative_to(here) if script.is_relative_to(here) else script))
+
+
 @contextmanager
 def explained() -> Iterator[None]:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # an id may not fit the terminal's encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         yield
     except MithridateError as error:
@@ -36,6 +52,10 @@ def deferred_interrupts() -> Iterator[threading.Event]:
     before = {each: signal.signal(each, on_signal) for each in (signal.SIGINT, signal.SIGTERM)}
     try:
         yield asked
+    except Exception as error:
+        if asked.is_set() and not isinstance(error, MithridateError):  # don't recover and go on
+            raise InterruptedRunError(f"Stopped without saving. {error}.") from None
+        raise
     finally:
         for each, handler in before.items():
             signal.signal(each, handler)

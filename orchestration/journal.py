@@ -33,6 +33,7 @@ class RewriteRow(BaseModel):
 
 
 class Journal(BaseModel):
+    training_digest: str = ""  # twins included
     steps: list[StepRow] = []
     # By step. A round's are written ahead, so a run can stop between any two steps.
     rewrites: dict[int, list[RewriteRow]] = {}

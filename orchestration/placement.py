@@ -7,12 +7,17 @@ from core.errors import InputError
 
 ROLES = ("generator", "surrogate", "target", "pool")
 GIB = 1 << 30
+_GPU_PRESET_BYTES = 11 * GIB  # its three networks on one GPU
 
 
 @dataclass(frozen=True)
 class Share:
     cpus: float
     gpus: float
+
+
+def default_preset(gpu_bytes: Sequence[int]) -> str:
+    return "gpu" if gpu_bytes and min(gpu_bytes) >= _GPU_PRESET_BYTES else "cpu"
 
 
 def place(cpus: int, gpu_bytes: Sequence[int], needs: Mapping[str, int]) -> dict[str, Share]:
@@ -34,8 +39,8 @@ def place(cpus: int, gpu_bytes: Sequence[int], needs: Mapping[str, int]) -> dict
             if total > size:
                 raise InputError(
                     f"The {' and '.join(roles)} would take about {total / GIB:.1f} GiB of a GPU "
-                    f"that has {size / GIB:.1f}. Use --preset cpu, whose models are smaller, or "
-                    "a generator on a server (generator.url)."
+                    f"that has {size / GIB:.1f}. Use --preset cpu, whose models are smaller. To "
+                    'train without the GPU, also set CUDA_VISIBLE_DEVICES="".'
                 )
             # Rounded down, so that the shares never add up to more than the GPU.
             gpus.update({role: max(needs[role] * 1000 // total, 1) / 1000 for role in roles})

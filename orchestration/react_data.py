@@ -83,16 +83,21 @@ def select(
     return training, _choose(unseen, 0, data.max_held_out_twins, seed)
 
 
+def length_warnings(examples: Sequence[Example], part: str) -> list[str]:
+    auroc = length_auroc(examples)
+    strength = max(auroc, 1 - auroc)
+    if strength < _LENGTH_LEAK_AUROC:
+        return []
+    return [
+        f"Length alone predicts the labels of the {part} texts (AUROC {strength:.2f}; the machine "
+        f"texts are {'longer' if auroc > 0.5 else 'shorter'}). The detector may learn that, "
+        "and its test scores may flatter it. Use texts of similar lengths."
+    ]
+
+
 def warn_of_shortcuts(examples: Sequence[Example], shots: Sequence[Example]) -> list[str]:
     """What a detector could learn from these texts in place of who wrote them."""
-    warnings = []
-    auroc = length_auroc(examples)  # a few dozen shots are too few to tell
-    if max(auroc, 1 - auroc) >= _LENGTH_LEAK_AUROC:
-        warnings.append(
-            f"Length alone predicts the labels (AUROC {max(auroc, 1 - auroc):.2f}; the machine "
-            f"texts are {'longer' if auroc > 0.5 else 'shorter'}). The detector may learn that, "
-            "and its test scores may flatter it. Use texts of similar lengths."
-        )
+    warnings = length_warnings(examples, "training")  # the shots alone are too few to tell
     (common, most), (_, fewest) = Counter(each.label for each in shots).most_common()
     if most > _LOPSIDED * fewest:
         warnings.append(

@@ -18,9 +18,10 @@ from core.storage import write_text
 from core.texts.records import Example
 from orchestration import react_outputs
 from orchestration.checkpoints import Checkpoints
-from orchestration.commands import InterruptedRunError
+from orchestration.commands import InterruptedRunError, own_command
 from orchestration.placement import ROLES
 from orchestration.progress import say
+from orchestration.react_data import Selection, length_warnings
 from orchestration.react_loop import train
 from orchestration.react_plan import Options, Plan, make_plan
 from orchestration.run_folder import RECORD_FILE, claim, default_folder
@@ -64,7 +65,7 @@ def _with_advice(error: BaseException, folder: Path) -> MithridateError:
         error = MithridateError(f"The run can't write its files ({error}). Is the disk full?")
     if not isinstance(error, HopelessRunError) and (folder / RECORD_FILE).exists():
         out = shlex.quote(str(folder))
-        error.add_note(f"To continue: python -m orchestration.react_run --resume --out {out}")
+        error.add_note(f"To continue: {own_command()} train --resume --out {out}")
     return error
 
 
@@ -91,7 +92,11 @@ def _carry_out(plan: Plan) -> dict[str, Any]:
         react_outputs.export_detector(plan, last.states["target"], training)
     last.states.clear()
     react_outputs.write_journal(plan, last.journal)
-    metrics = react_outputs.measure(plan, test, last.journal) | {"warnings": plan.warnings}
+    warnings = list(plan.warnings)
+    if plan.training.twins:
+        warnings += length_warnings(training, "training")
+    warnings += length_warnings(test, "test")
+    metrics = react_outputs.measure(plan, test, last.journal) | {"warnings": warnings}
     checkpoints.prune(1)
     write_text(folder / react_outputs.METRICS_FILE, json.dumps(metrics, indent=2))
     return metrics
@@ -111,6 +116,14 @@ def _train(team: Team, plan: Plan, checkpoints: Checkpoints) -> tuple[list[Examp
     twins = Twins(plan.folder / "twins.json", settings)
     training = twins.complete(plan.training, "Twins to train on", write_twins)
     test = twins.complete(plan.test, "Twins to test on", write_twins)
+
+    digest = Selection(training).digest()
+    if last.step and digest != last.journal.training_digest:
+        raise HopelessRunError(
+            "The twins in twins.json are not those that this run began with. "
+            "Restore that file, or start a new run."
+        )
+    last.journal.training_digest = digest
 
     schedule = Schedule(training, settings)
     if last.step < schedule.total_steps:

@@ -15,7 +15,7 @@ from core.react.presets import PRESETS, Overrides, read_overrides, resolve
 from core.react.settings import Settings
 from orchestration import resources
 from orchestration.demo import DEMO_SETTINGS, demo_examples
-from orchestration.placement import Share, place
+from orchestration.placement import Share, default_preset, place
 from orchestration.progress import say
 from orchestration.react_data import Selection, load_examples, select, warn_of_shortcuts
 from orchestration.react_record import Record, changed_settings, refuse_changes
@@ -60,7 +60,7 @@ def make_plan(options: Options, folder: Path) -> Plan:
         say(f"{folder} holds no run yet, so this one starts from the beginning.")
 
     gpus = gpu_memory()
-    preset = options.preset or (before.preset if before else "gpu" if gpus else "cpu")
+    preset = options.preset or (before.preset if before else default_preset(gpus))
     settings = _settings(options, preset, before, is_demo=not train_file, has_gpu=bool(gpus))
     if before:
         refuse_changes(changed_settings(before.settings, settings))

@@ -1,15 +1,13 @@
 """The command that trains a detector: `python -m orchestration.react_run`."""
 
 import shlex
-import shutil
-import sys
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 from typer import Option
 
-from orchestration.commands import explained
+from orchestration.commands import explained, own_command
 
 _FIGURES = {"accuracy": "Accuracy", "f1": "F1", "auroc": "AUROC", "tpr_at_1_fpr": "TPR at 1% FPR"}
 _FEW_TEST_TEXTS = 100
@@ -40,26 +38,15 @@ def train(
 
 def _summary(folder: Path, metrics: dict[str, Any]) -> str:
     rough = " (too few for more than a rough figure)" * (metrics["test_texts"] < _FEW_TEST_TEXTS)
-    command = _command()
     lines = [
         f"On {metrics['test_texts']} test texts{rough}:",
         *(f"  {name:<14}{metrics[key]:.3f}" for key, name in _FIGURES.items()),
         f"The gate refused {metrics['rewrites_refused']} of {metrics['rewrites']} rewrites.",
         *(f"Warning: {warning}" for warning in metrics["warnings"]),
         "Next, score a text of your own:",
-        f"  {command} detect essay.txt --model {shlex.quote(str(folder / 'detector'))}",
+        f"  {own_command()} detect essay.txt --model {shlex.quote(str(folder / 'detector'))}",
     ]
     return "\n".join(lines)
-
-
-def _command() -> str:
-    """How to call `mithridate`: `make run` uses an environment that isn't on the path."""
-    beside = Path(sys.executable).with_name("mithridate")
-    if shutil.which("mithridate") or not beside.exists():
-        return "mithridate"
-    return shlex.quote(
-        str(beside.relative_to(Path.cwd()) if beside.is_relative_to(Path.cwd()) else beside)
-    )
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ from actors.surrogate import SurrogateService
 from actors.target import TargetService
 from core.arrays import State
 from core.errors import MithridateError
+from core.models.generators.server_backend import longest_request_seconds
 from core.react.settings import RecoverySettings
 from orchestration.placement import Share
 from orchestration.progress import say
@@ -67,6 +68,9 @@ def _explain(role: str, cause: BaseException) -> MithridateError:
 
 class Member:
     def __init__(self, role: str, setup: Setup, share: Share, patience: float) -> None:
+        if role == "generator" and setup.settings.generator.backend == "server":
+            # Or a stalled server would be taken for a hung actor.
+            patience += longest_request_seconds(setup.settings.generator)
         self._role, self._patience = role, patience
         remote: Any = ray.remote(SERVICES[role])
         self.actor = remote.options(

@@ -13,8 +13,10 @@ import transformers
 from huggingface_hub import hf_hub_download, snapshot_download
 from huggingface_hub.errors import GatedRepoError
 from huggingface_hub.utils.tqdm import enable_progress_bars
+from jinja2 import TemplateError
 
 from core.errors import InputError
+from core.models.generators.protocol import Request
 from core.storage import file_digest
 
 # Weights only as safetensors, since the other formats are pickles.
@@ -46,8 +48,8 @@ def _explained(name: str, setting: str) -> Iterator[None]:
             f"The model {name} is gated. Ask for access at https://huggingface.co/{name} and run "
             f"`hf auth login`, or choose another with {setting} in a --config file."
         ) from None
-    except (OSError, ValueError) as error:
-        cause = str(error.__cause__ or error).strip().splitlines()[0]
+    except Exception as error:  # the hub lets its HTTP library's own errors through
+        cause = str(error.__cause__ or error).strip().partition("\n")[0] or type(error).__name__
         raise InputError(
             f"The model {name} can't be loaded ({cause}). Check its name and your connection. If "
             f"it is gated or private, get access and run `hf auth login`. Or set {setting} to "
@@ -92,8 +94,10 @@ def fetch(model: Model, setting: str) -> str:
 
 def check_chat_template(folder: str, name: str) -> None:
     tokenizer: Any = transformers.AutoTokenizer.from_pretrained(folder)
-    if not tokenizer.chat_template:
+    try:
+        tokenizer.apply_chat_template(Request("System.", "User.", 1, 0).conversation)
+    except (ValueError, TemplateError):
         raise InputError(
-            f"The model {name} has no chat template, so it can't be asked to rewrite. "
-            "Set generator.model to an instruction-tuned model."
-        )
+            f"The model {name} has no chat template that takes a system turn, so it can't be "
+            "asked to rewrite. Set generator.model to another instruction-tuned model."
+        ) from None

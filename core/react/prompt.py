@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from core.errors import InputError
+from core.errors import HopelessRunError
 from core.texts.words import content_words
 
 REWRITER = (
@@ -77,9 +77,9 @@ def system_turn(
     """The instruction, with the anchors shortened until the prompt is within `limit` tokens."""
     needed = user_tokens + _TEMPLATE_TOKENS + count_tokens(_system_turn(anchors, lambda _: ""))
     if needed > limit:
-        raise InputError(
+        raise HopelessRunError(
             f"The instruction and one text take {needed} tokens, but generator.max_prompt_tokens "
-            f"is {limit}. Raise it, or lower prompt.passage_words."
+            f"is {limit}. Start a new run with more, or with fewer prompt.passage_words."
         )
     share = (limit - needed) // max(2 * len(anchors), 1)
     return _system_turn(anchors, lambda text: shorten(text, share, count_tokens))

@@ -49,14 +49,16 @@ def _label(row: Row, where: str) -> int:
 def read_labelled(path: Path) -> LabelledFile:
     """Normalised examples. A text with no group is a group by itself."""
     examples, empty, numeric = [], [], False
-    for number, (place, row) in enumerate(read_rows(path), 1):
+    for place, row in read_rows(path):
+        if not any(_cell(row, column) for column in row):
+            continue
         where = f"{path}, {place}"
         label, text = _label(row, where), _text(row, where)
         numeric |= _cell(row, "label") in _NUMBER_LABELS
         if len(text) > MAX_CHARACTERS:
             raise InputError(f"{where}, has more than {MAX_CHARACTERS:,} characters. Split it.")
         if text := normalise(text):
-            id_ = _cell(row, "id") or str(number)
+            id_ = _cell(row, "id") or place
             examples.append(Example(id_, text, label, _cell(row, "group") or text))
         else:
             empty.append(place)
@@ -80,8 +82,8 @@ def read_documents(path: Path) -> list[Document]:
         formats = ", ".join(filter(None, _TEXT_FORMATS + TABLE_FORMATS))
         raise InputError(f"{path} is in a format that can't be read. Save it as one of {formats}.")
     documents = [
-        Document(_cell(row, "id") or f"{path}:{number}", _text(row, f"{path}, {place}"))
-        for number, (place, row) in enumerate(read_rows(path), 1)
+        Document(_cell(row, "id") or f"{path}, {place}", _text(row, f"{path}, {place}"))
+        for place, row in read_rows(path)
     ]
     if not documents:
         raise InputError(f"{path} has no texts. It needs rows with a column named text.")

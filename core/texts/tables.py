@@ -61,15 +61,13 @@ def read_text(path: Path) -> str:
 
 
 def read_rows(path: Path) -> Rows:
-    """The rows that aren't blank, with only the columns that we know, named in lower case."""
+    """The rows, with only the columns that we know, named in lower case."""
     kind = format_of(path)
     if kind not in TABLE_FORMATS:
         raise InputError(f"{path} is not a table. Save it as one of {', '.join(TABLE_FORMATS)}.")
     reader = {".parquet": _parquet, ".csv": _delimited, ".tsv": _delimited}.get(kind, _json)
     with _explained(path):
         for place, record in reader(path):
-            if all(value is None or not str(value).strip() for value in record.values()):
-                continue
             names = _column_names(list(record), f"{path}, {place}")
             row = dict(zip(names, record.values(), strict=True))
             if "text" not in row:
@@ -146,7 +144,8 @@ def _delimited(path: Path) -> Rows:
         for cells in reader:
             if any(cell.strip() for cell in cells[len(header) :]):
                 raise InputError(f"{path}, {place}, has more cells than the header. {cure}")
-            if [cell.strip().lower() for cell in cells] != header:  # repeated in joined files
+            names = [cell.strip().lower() for cell in cells]
+            if any(names) and names != header:  # joined files repeat it
                 yield place, dict(zip(header, cells + [""] * len(header), strict=False))
             place = f"line {start + reader.line_num + 1}"
     except csv.Error as error:

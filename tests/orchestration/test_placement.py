@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from core.errors import InputError
-from orchestration.placement import GIB, place
+from orchestration.placement import GIB, default_preset, place
 
 NEEDS = {"generator": 6 * GIB, "surrogate": GIB, "target": 3 * GIB}
 
@@ -32,3 +32,7 @@ def test_all_four_can_always_be_scheduled_at_once(cpus, gpus, sizes):
     assert sum(share.cpus for share in shares.values()) <= cpus
     assert sum(share.gpus for share in shares.values()) <= gpus + 1e-9
     assert not gpus or all(shares[role].gpus * 24 * GIB >= 0.97 * needs[role] for role in needs)
+
+
+def test_a_small_gpu_gets_the_small_models():
+    assert [default_preset(each) for each in ([], [8 * GIB], [12 * GIB])] == ["cpu", "cpu", "gpu"]

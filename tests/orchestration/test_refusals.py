@@ -73,6 +73,14 @@ def test_models_that_cannot_do_their_job(options, folders, tmp_path):
     assert "no weights" in refusal(options, overrides={"target": {"model": str(bare)}})
 
 
+def test_a_dropped_download(options, monkeypatch):
+    def drop(*_, **__):
+        raise httpx2.ReadError("")
+
+    monkeypatch.setattr(hub, "hf_hub_download", drop)
+    assert "(ReadError)" in refusal(options, overrides={"target": {"model": "some/model"}})
+
+
 def test_too_little_memory(options, monkeypatch):
     monkeypatch.setattr(resources, "free_memory", lambda: 1 << 30)
     assert "1.0 GiB is free" in refusal(options)

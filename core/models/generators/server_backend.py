@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from threading import Event
 from time import monotonic, sleep
 
 import httpx
@@ -40,8 +41,19 @@ class ServerGenerator:
         return len(text.encode()) // 3 + 1
 
     def complete(self, requests: Sequence[Request]) -> list[Completion]:
+        failed = Event()
+
+        def attempt(request: Request) -> Completion:
+            if failed.is_set():  # it would only wait out its retries too; the failure is raised
+                return Completion("")
+            try:
+                return self._complete(request)
+            except MithridateError:
+                failed.set()
+                raise
+
         with ThreadPoolExecutor(self._settings.connections) as threads:
-            return list(threads.map(self._complete, requests))
+            return list(threads.map(attempt, requests))
 
     def _complete(self, request: Request) -> Completion:
         settings = self._settings
@@ -49,6 +61,10 @@ class ServerGenerator:
             pause = _FIRST_PAUSE_SECONDS * 2**attempt
             try:
                 response, body = self._post(request)
+            except httpx.InvalidURL as error:
+                raise InputError(
+                    f"generator.url is not an address ({error}). Correct it."
+                ) from None
             except httpx.RequestError as error:
                 fault = type(error).__name__
             else:
@@ -110,3 +126,7 @@ class ServerGenerator:
     def _quote(self, body: bytes) -> str:
         text = body.decode(errors="replace")
         return repr((text.replace(self._key, "[key]") if self._key else text)[:200])
+
+
+def longest_request_seconds(settings: GeneratorSettings) -> float:
+    return (settings.retries + 1) * (settings.timeout_seconds + _MAX_PAUSE_SECONDS)

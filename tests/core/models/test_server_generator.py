@@ -98,3 +98,8 @@ def test_no_key_or_proxy_is_taken_from_the_environment_unasked(server, monkeypat
         monkeypatch.setenv("HTTP_PROXY", f"http://127.0.0.1:{unheard.getsockname()[1]}")
         assert server.ask(OK) == Completion("Hi.")
     assert server.seen[0][1] is None
+
+
+def test_a_mistyped_address(server):
+    with pytest.raises(InputError, match="not an address"):
+        server.ask(url="http://127.0.0.1:PORT/v1")

@@ -1,6 +1,6 @@
 import pytest
 
-from core.errors import InputError
+from core.errors import HopelessRunError
 from core.models.generators.protocol import Completion
 from core.react import prompt
 from core.react.presets import resolve
@@ -58,7 +58,7 @@ def test_a_long_prompt_loses_anchor_words_and_nothing_else():
     assert request.user == f"{prompt.REQUESTS[0]}\n{text}"
     assert "style of this sample: h0 h1" in request.system
     assert "not sound like this sample: m0 m1" in request.system
-    with pytest.raises(InputError, match="max_prompt_tokens"):
+    with pytest.raises(HopelessRunError, match="max_prompt_tokens"):
         Rewriter(generator, resolve({"generator": {"max_prompt_tokens": 99}})).rewrite(
             [text], [], 1
         )

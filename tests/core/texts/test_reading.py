@@ -92,3 +92,10 @@ def test_what_was_assumed_or_left_out_is_said(tmp_path):
     assert "1 is read as machine" in numbers
     assert "the first at line 3" in empty
     assert [each.text for each in read_documents(tmp_path / "a.csv")] == ["a", ""]
+
+
+def test_a_row_without_an_id_is_named_by_its_place(tmp_path):
+    path = tmp_path / "a.jsonl"
+    path.write_text('{"text": "a"}\n{"text": ""}\n\n{"text": "b"}')
+    found = [(each.id.removeprefix(f"{path}, "), each.text) for each in read_documents(path)]
+    assert found == [("line 1", "a"), ("line 2", ""), ("line 4", "b")]
