@@ -61,3 +61,8 @@ def test_a_newer_format_is_refused(tmp_path):
     (tmp_path / "mithridate.json").write_text(json.dumps({"format_version": 99}))
     with pytest.raises(InputError, match="Upgrade"):
         Detector.load(tmp_path)
+
+
+def test_a_stored_version_1_detector_scores_as_it_always_did(root):
+    [result] = Detector.load(root / "tests/stored/v1/detector").detect(["oak1 oak2 tin3 oak4."])
+    assert result.score == pytest.approx(-2.9615, abs=1e-3)
