@@ -3,12 +3,12 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip
 VLLM := $(shell sed -n 's/^vllm = \["\(.*\)"\]/\1/p' pyproject.toml)
 
-.PHONY: run test lint
+.PHONY: run test lint install
 
-run: .venv/.installed
+run: install
 	$(BIN)/python -m orchestration.react_run $(ARGS)
 
-test: lint .tools/$(subst ==,-,$(VLLM)).fetched .tools/llama
+test: install lint .tools/$(subst ==,-,$(VLLM)).fetched .tools/llama
 	$(BIN)/python -m pytest $(ARGS)
 
 lint: .venv/.installed
@@ -17,9 +17,22 @@ lint: .venv/.installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+install: .venv/.installed .venv/.spacy
+
 .venv/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(PIP) install --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+# spaCy's English pipeline, which D3M needs, isn't on PyPI.
+.venv/.spacy: | .venv/.installed
+	if command -v micromamba && micromamba create --yes --quiet --prefix "$(CURDIR)/.tools/spacy" \
+			-c conda-forge --no-deps 'spacy-model-en_core_web_sm=3.8'; then \
+		cp -R $$(find .tools/spacy -name 'en_core_web_sm*' -prune -type d) \
+			"$$($(BIN)/python -c 'import sysconfig; print(sysconfig.get_path("purelib"))')"; \
+	else \
+		$(BIN)/python -m spacy download en_core_web_sm; \
+	fi
 	touch $@
 
 # Tests read vLLM's source from its wheel, which can't run without a GPU.

@@ -15,3 +15,7 @@ class InputError(MithridateError):
 
 class HopelessRunError(MithridateError):
     """A run that would fail in the same way if it were resumed."""
+
+
+class UnscorableError(Exception):
+    """One text can't be scored. The message becomes its note, and the others go on."""

@@ -1,5 +1,6 @@
 """The `mithridate` command."""
 
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,17 +9,20 @@ from pathlib import Path
 from typing import Annotated, TextIO
 
 import typer
-from typer import Argument, Option
+from typer import Option
 
+from core.detection.results import check_threshold, judge
 from core.errors import InputError
 from core.storage import atomically
-from core.texts.records import Document
+from mithridate.batches import in_process, on_ray
 from mithridate.output import write_jsonl, write_table
+from orchestration import scoring_options as options
 from orchestration.commands import explained
-from orchestration.progress import progress, say
+from orchestration.outcomes import SOME_FAILED, Outcomes
+from orchestration.progress import say
 from orchestration.react_run import train
 
-_SOME_FAILED = 3
+_WORDS_TO_TAG = 2000  # at a time: spaCy takes no more than a million characters
 
 app = typer.Typer(
     help="Tell machine-written text from human text.",
@@ -36,62 +40,85 @@ class Format(StrEnum):
 
 @app.command()
 def detect(
-    inputs: Annotated[list[Path], Argument(help="Text files, tables, or - for standard input.")],
-    model: Annotated[Path, Option(help="The detector folder of a training run.")],
+    inputs: options.Inputs,
+    model: Annotated[Path | None, Option(help="The detector folder of a training run.")] = None,
+    method: options.Method = None,
     threshold: Annotated[
         float | None, Option(help="Say machine from this probability up. Default: undecided.")
     ] = None,
     format: Format = Format.TABLE,
     output: Annotated[Path | None, Option(help="Default: standard output.")] = None,
+    workers: Annotated[int | None, Option(min=1, help="Score a large input on Ray.")] = None,
+    resume: Annotated[bool, Option("--resume", help="Continue --workers for --output.")] = False,
+    preset: options.Preset = None,
+    config: options.Config = None,
+    scorer: options.Scorer = None,
+    performer: options.Performer = None,
+    filler: options.Filler = None,
+    perturbations: options.Perturbations = None,
 ) -> None:
-    """Score texts with a trained detector."""
-    with explained(), _destination(output, inputs) as file:
-        documents, problems = _read(inputs)
+    """Score texts with a trained --model, or with a --method that needs no training."""
+    choice = options.Choice(model, method, preset, config, scorer, performer, filler, perturbations)
+    outcomes = Outcomes()
+    with explained():
+        if not model and not method:
+            raise InputError("Name a trained --model, or a --method such as fast-detectgpt.")
+        if resume and not output:
+            raise InputError("--resume needs the --output of the command that was stopped.")
+        check_threshold(threshold, has_probability=bool(model))
+        _check_output(output, inputs)
+        scoring = (
+            on_ray(inputs, choice, workers, output, resume)
+            if workers or resume
+            else in_process(inputs, choice)
+        )
+        # The output is complete before the progress that could make it again is removed.
+        with scoring as batch, _destination(output) as file:
+            results = (judge(id_, outcomes.add(scored), threshold) for id_, scored in batch.scores)
+            if format is Format.JSONL:
+                write_jsonl(results, batch.provenance, file)
+            else:
+                write_table(results, file)
+        for problem in batch.problems:
+            say(problem)
+        outcomes.check_finished()
+    if batch.problems or outcomes.scored < outcomes.texts:
+        raise typer.Exit(SOME_FAILED)
 
-        from core.detection.detector import Detector
-        from core.models.hub import quieten
 
-        quieten()
-        detector = Detector.load(model)
-        results = []
-        with progress("Scoring", len(documents)) as advance:
-            for each in documents:
-                results += detector.detect([each.text], ids=[each.id], threshold=threshold)
-                advance(1)
-        if format is Format.JSONL:
-            write_jsonl(results, detector.fingerprint, file)
-        else:
-            write_table(results, file)
-    for problem in problems:
-        say(problem)
-    if problems or any(result.score is None for result in results):
-        raise typer.Exit(_SOME_FAILED)
-
-
-def _read(inputs: list[Path]) -> tuple[list[Document], list[str]]:
-    """The documents, and why any file couldn't be read."""
+@app.command()
+def keywords(inputs: options.Inputs) -> None:
+    """Print the commonest nouns and verbs of reference texts, for D3M's d3m.keywords."""
+    from core.d3m.density import fit_keywords
+    from core.models.tagger import Tagger
+    from core.texts.normalise import normalise
+    from core.texts.passages import split_passages
     from core.texts.reading import read_documents
 
-    documents, problems = [], []
-    for path in inputs:
-        try:
-            documents += read_documents(path)
-        except InputError as error:
-            problems.append(str(error))
-    if not documents:
-        raise InputError("\n".join(problems))
-    return documents, problems
+    with explained():
+        texts = (normalise(each.text) for path in inputs for each in read_documents(path, True))
+        passages = (each for text in texts for each in split_passages(text, _WORDS_TO_TAG))
+        if not (words := fit_keywords(Tagger(parts_of_speech=True).tag(passages))):
+            raise InputError("These texts have no nouns or verbs. Give English prose.")
+        print("\n".join(words))
 
 
-@contextmanager
-def _destination(output: Path | None, inputs: list[Path]) -> Iterator[TextIO]:
+def _check_output(output: Path | None, inputs: list[Path]) -> None:
     if output is None:
-        yield sys.stdout
         return
     if output.exists() and not output.is_file():
         raise InputError(f"{output} is not a file. Name a file for --output.")
     if output.exists() and any(path.exists() and path.samefile(output) for path in inputs):
         raise InputError(f"{output} is one of the inputs. Choose another --output.")
+    if not os.access(output.parent, os.W_OK):
+        raise InputError(f"{output} can't be written. Check --output, and that its folder exists.")
+
+
+@contextmanager
+def _destination(output: Path | None) -> Iterator[TextIO]:
+    if output is None:
+        yield sys.stdout
+        return
     try:
         with atomically(output) as draft, draft.open("w", encoding="utf-8") as file:
             yield file

@@ -18,6 +18,15 @@ class InterruptedRunError(MithridateError):
     exit_code = 130
 
 
+def as_failure(error: BaseException) -> MithridateError:
+    """Ctrl-C, or an error from writing a run's files, in words for the user."""
+    if isinstance(error, MithridateError):
+        return error
+    if isinstance(error, KeyboardInterrupt):
+        return InterruptedRunError("Stopped.")
+    return MithridateError(f"The run can't write its files ({error}). Is the disk full?")
+
+
 def own_command() -> str:
     """How to call `mithridate`: `make run` uses an environment that isn't on the path."""
     script = Path(sys.executable).with_name("mithridate")

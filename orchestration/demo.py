@@ -3,7 +3,7 @@
 import re
 from pydoc_data.topics import topics
 
-from core.react.presets import Overrides
+from core.settings import Overrides
 from core.texts.normalise import normalise
 from core.texts.records import HUMAN, Example
 

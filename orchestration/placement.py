@@ -1,4 +1,4 @@
-"""Each actor's share of the machine."""
+"""Each actor's and each worker's share of the machine."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -7,17 +7,14 @@ from core.errors import InputError
 
 ROLES = ("generator", "surrogate", "target", "pool")
 GIB = 1 << 30
-_GPU_PRESET_BYTES = 11 * GIB  # its three networks on one GPU
+_RAY_BYTES = GIB
+_WORKER_BYTES = GIB  # its libraries and batches
 
 
 @dataclass(frozen=True)
 class Share:
     cpus: float
     gpus: float
-
-
-def default_preset(gpu_bytes: Sequence[int]) -> str:
-    return "gpu" if gpu_bytes and min(gpu_bytes) >= _GPU_PRESET_BYTES else "cpu"
 
 
 def place(cpus: int, gpu_bytes: Sequence[int], needs: Mapping[str, int]) -> dict[str, Share]:
@@ -45,3 +42,29 @@ def place(cpus: int, gpu_bytes: Sequence[int], needs: Mapping[str, int]) -> dict
             # Rounded down, so that the shares never add up to more than the GPU.
             gpus.update({role: max(needs[role] * 1000 // total, 1) / 1000 for role in roles})
     return {role: Share(min(cpus / len(ROLES), 1), gpus[role]) for role in ROLES}
+
+
+def place_workers(
+    wanted: int | None, cores: int, free_bytes: int, gpu_bytes: Sequence[int], parameters: int
+) -> tuple[int, float]:
+    """How many workers score at once, and each one's share of a GPU."""
+    # On a processor, fp32 weights and a packed copy of them, until loading ends.
+    memory_each = _WORKER_BYTES + parameters * (2 if gpu_bytes else 6)
+    fitting = (free_bytes - _RAY_BYTES) // memory_each
+    workers = wanted or max(min(len(gpu_bytes) or cores, fitting), 1)
+    if workers > fitting:
+        cure = f"--workers {fitting}" if fitting > 0 else "smaller models, as in --preset cpu"
+        raise InputError(
+            f"Ray and {workers} workers need about {(_RAY_BYTES + workers * memory_each) / GIB:.1f}"
+            f" GiB of memory, and {free_bytes / GIB:.1f} GiB is free. Use {cure}."
+        )
+    if not gpu_bytes:
+        return workers, 0.0
+    sharing = -(-workers // len(gpu_bytes))
+    needed = sharing * (2 * parameters + GIB)  # bf16, and CUDA itself
+    if needed > min(gpu_bytes):
+        raise InputError(
+            f"The workers would take about {needed / GIB:.1f} GiB of a GPU that has "
+            f"{min(gpu_bytes) / GIB:.1f}. Use fewer --workers, or --preset cpu."
+        )
+    return workers, 1000 // sharing / 1000

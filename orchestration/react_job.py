@@ -18,7 +18,7 @@ from core.storage import write_text
 from core.texts.records import Example
 from orchestration import react_outputs
 from orchestration.checkpoints import Checkpoints
-from orchestration.commands import InterruptedRunError, own_command
+from orchestration.commands import as_failure, own_command
 from orchestration.placement import ROLES
 from orchestration.progress import say
 from orchestration.react_data import Selection, length_warnings
@@ -59,10 +59,7 @@ def run(options: Options) -> Outcome:
 
 
 def _with_advice(error: BaseException, folder: Path) -> MithridateError:
-    if isinstance(error, KeyboardInterrupt):
-        error = InterruptedRunError("Stopped.")
-    elif not isinstance(error, MithridateError):
-        error = MithridateError(f"The run can't write its files ({error}). Is the disk full?")
+    error = as_failure(error)
     if not isinstance(error, HopelessRunError) and (folder / RECORD_FILE).exists():
         out = shlex.quote(str(folder))
         error.add_note(f"To continue: {own_command()} train --resume --out {out}")

@@ -3,23 +3,21 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import joblib
-
 from actors.service import Setup
-from core.errors import InputError
 from core.models import hub
 from core.models.generators.backends import choose_backend, open_generator
 from core.models.generators.protocol import Request
 from core.models.hardware import gpu_memory
-from core.react.presets import PRESETS, Overrides, read_overrides, resolve
+from core.react.presets import PRESETS, resolve
 from core.react.settings import Settings
+from core.settings import Overrides, default_preset, preset_named, read_overrides
 from orchestration import resources
 from orchestration.demo import DEMO_SETTINGS, demo_examples
-from orchestration.placement import Share, default_preset, place
+from orchestration.placement import Share, place
 from orchestration.progress import say
 from orchestration.react_data import Selection, load_examples, select, warn_of_shortcuts
-from orchestration.react_record import Record, changed_settings, refuse_changes
-from orchestration.run_folder import RECORD_FILE
+from orchestration.react_record import Record, changed_settings
+from orchestration.run_folder import read_record, refuse_changes
 
 _MAX_THREADS = 16  # models of this size gain nothing from more
 
@@ -53,7 +51,7 @@ class Plan:
 
 
 def make_plan(options: Options, folder: Path) -> Plan:
-    before = Record.read(folder / RECORD_FILE) if (folder / RECORD_FILE).exists() else None
+    before = read_record(Record, folder)
     train_file = options.train or (before.train_file if before else None)
     test_file = options.test or (before.test_file if before else None)
     if options.resume and not before:
@@ -71,7 +69,7 @@ def make_plan(options: Options, folder: Path) -> Plan:
         preset=preset,
         settings=settings,
         models=_describe_models(settings, before),
-        threads=before.threads if before else _cores(),
+        threads=before.threads if before else min(resources.cores(), _MAX_THREADS),
         train_file=train_file.resolve() if train_file else None,
         test_file=test_file.resolve() if test_file else None,
         training_digest=training.digest(),
@@ -87,18 +85,12 @@ def make_plan(options: Options, folder: Path) -> Plan:
     return Plan(folder, record, training, test, _fetch_models(record), shares, len(gpus), warnings)
 
 
-def _cores() -> int:
-    return min(int(joblib.cpu_count(only_physical_cores=True)), _MAX_THREADS)
-
-
 def _settings(
     options: Options, preset: str, before: Record | None, is_demo: bool, has_gpu: bool
 ) -> Settings:
-    if preset not in PRESETS:
-        raise InputError(f"There is no preset {preset!r}. Choose from {', '.join(PRESETS)}.")
+    base = [preset_named(PRESETS, preset), DEMO_SETTINGS if is_demo else {}]
     if before and preset != before.preset:
         refuse_changes([f"--preset was {before.preset}, and is now {preset}"])
-    base = [PRESETS[preset], DEMO_SETTINGS if is_demo else {}]
     if before:
         # Without a file it stands on its own settings, since a later release's presets may differ.
         kept = {"seed", "shots"} if options.config else None

@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
+import joblib
 import psutil
 
 from core.errors import InputError
@@ -30,6 +31,10 @@ def estimate_needs(models: Mapping[str, Model], settings: Settings, on_gpu: bool
             need = 16 * model.parameters + tokens * _ACTIVATION_BYTES
         needs[role] = need + _CUDA_BYTES * on_gpu
     return needs
+
+
+def cores() -> int:
+    return int(joblib.cpu_count(only_physical_cores=True))
 
 
 def free_memory() -> int:

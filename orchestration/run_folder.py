@@ -1,17 +1,22 @@
 """A run's folder: held by one process at a time, and never overwritten."""
 
 import itertools
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TypeVar
 
 from filelock import FileLock, Timeout
+from pydantic import BaseModel
 
 from core.errors import InputError
+from core.storage import check_format
 
 RECORD_FILE = "run.json"
 _LOCK_FILE = ".lock"
 _DEFAULT_PARENT = Path("runs")
+_Record = TypeVar("_Record", bound=BaseModel)
 
 
 def default_folder(name: str, resume: bool) -> Path:
@@ -60,3 +65,25 @@ def claim(folder: Path, resume: bool) -> Iterator[None]:
                 (folder / _LOCK_FILE).unlink()
                 folder.rmdir()
         lock.release()
+
+
+def read_record(kind: type[_Record], folder: Path) -> _Record | None:
+    """What the run in `folder` was started with, if there is one."""
+    path = folder / RECORD_FILE
+    if not path.exists():
+        return None
+    try:
+        check_format(json.loads(path.read_bytes())["format_version"], path)
+        return kind.model_validate_json(path.read_bytes())
+    except (ValueError, KeyError, TypeError):
+        raise InputError(
+            f"{path} is damaged, or is another command's. Start a new run with another --out."
+        ) from None
+
+
+def refuse_changes(differences: list[str]) -> None:
+    if differences:
+        raise InputError(
+            f"This run can't be resumed with other data or settings: {'; '.join(differences)}. "
+            "Undo the change, or start a new run with another --out."
+        )

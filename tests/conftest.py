@@ -6,7 +6,7 @@ import tomli_w
 from hypothesis import settings
 
 from core.models import hub
-from tests.support import tiny
+from tests.support import tiny, zero_shot
 from tests.support.runs import Run
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
@@ -27,6 +27,16 @@ def folders(tmp_path_factory):
 @pytest.fixture(scope="session")
 def smol():
     return hub.fetch(hub.describe("HuggingFaceTB/SmolLM2-135M-Instruct", "model"), "model")
+
+
+@pytest.fixture(scope="session")
+def t5():
+    return hub.fetch(hub.describe("google-t5/t5-small", "model"), "model")
+
+
+@pytest.fixture(scope="session")
+def scorers(tmp_path_factory):
+    return zero_shot.build_models(tmp_path_factory.mktemp("scorers"))
 
 
 @pytest.fixture(scope="session")

@@ -53,6 +53,8 @@ def test_a_small_demo_with_real_models_from_a_wheel(source, tmp_path):
     rows = parquet.read_table(out / "rewrites.parquet").to_pylist()
     assert sum(bool(row["rewrite"]) and row["rewrite"] != row["source"] for row in rows) >= 6
 
+    assert list(tmp_path.glob("env/lib/*/site-packages/core/d3m/keywords.txt"))
+
     (tmp_path / "essay.txt").write_text(rows[0]["source"])
     suggested = run.stdout.splitlines()[-1].split()[1:]
     assert "essay.txt" in call(python.with_name("mithridate"), *suggested, cwd=tmp_path)

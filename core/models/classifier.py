@@ -17,7 +17,8 @@ from transformers import (
 
 from core.arrays import Floats
 from core.models.hardware import best_device, has_bf16
-from core.react.settings import Precision
+from core.models.loading import plain_tokenizer
+from core.settings import Precision
 from core.texts.normalise import NORMALISER
 from core.texts.records import HUMAN, LABEL_NAMES, MACHINE
 
@@ -68,10 +69,7 @@ class Classifier:
         self._features = torch.empty(0)
         self._frozen: list[nn.Module] = []
 
-        self._splitter = Tokenizer.from_str(self._tokenizer.backend_tokenizer.to_str())
-        self._splitter.no_padding()
-        self._splitter.no_truncation()
-        self._splitter.encode_special_tokens = True  # "</s>" in a text is text
+        self._splitter = plain_tokenizer(self._tokenizer)
         self._room = self.max_tokens - self._splitter.num_special_tokens_to_add(False)
 
     def _keep_features(self, _: nn.Module, inputs: tuple[Tensor]) -> None:

@@ -4,7 +4,9 @@ The steps are a `tokenizers` normaliser so that a saved detector's tokenizer can
 plain transformers reads a text as training did.
 """
 
-from tokenizers import Regex, normalizers
+import re
+
+from tokenizers import Regex, Tokenizer, models, normalizers, pre_tokenizers
 
 NORMALISER = normalizers.Sequence(
     [
@@ -24,3 +26,12 @@ def normalise(text: str) -> str:
     # Half a surrogate pair, which JSON allows, can't be passed to the tokenizers library.
     normalised: str = NORMALISER.normalize_str(text.encode(errors="ignore").decode())
     return normalised
+
+
+def word_places(text: str) -> list[tuple[int, int]]:
+    """Where each word of the normalised text lies in `text`."""
+    tokenizer = Tokenizer(models.WordLevel({"?": 0}, "?"))
+    tokenizer.normalizer = NORMALISER
+    tokenizer.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
+    # A zero-width space is dropped as half a surrogate pair is, and keeps its place.
+    return list(tokenizer.encode(re.sub("[\ud800-\udfff]", "\u200b", text)).offsets)

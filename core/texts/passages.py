@@ -5,6 +5,9 @@ from bisect import bisect_left
 from itertools import pairwise
 
 _SENTENCE_END = re.compile(r"""[.!?]["')\]]*$""")
+_ABBREVIATION = re.compile(
+    r"\W*(?:(?:[A-Za-z]\.){2,}|[A-HJ-Z]\.|(?:Mrs?|Ms|Dr|Prof|St|Gen|Gov|Sen|Rep|Lt|Sgt|Fig|vs|cf)\.)"
+)
 
 
 def _sentence_ends(words: list[str]) -> list[int]:
@@ -42,6 +45,19 @@ def sentences(text: str) -> list[str]:
     words = text.split()
     cuts = sorted({0, *_sentence_ends(words), len(words)})
     return [" ".join(words[start:end]) for start, end in pairwise(cuts)]
+
+
+def sentence_bounds(words: list[str], longest: int) -> list[tuple[int, int]]:
+    """Each sentence's first word and the one past its last. "Mr." and "U.S." end none.
+
+    A sentence of more than `longest` words is cut into even parts.
+    """
+    ends = [end for end in _sentence_ends(words) if not _ABBREVIATION.fullmatch(words[end - 1])]
+    cuts = [0]
+    for start, end in pairwise(sorted({0, *ends, len(words)})):
+        parts = -(-(end - start) // longest)
+        cuts += [start + (end - start) * (part + 1) // parts for part in range(parts)]
+    return list(pairwise(cuts))
 
 
 def whole_sentences(text: str) -> str:

@@ -1,6 +1,7 @@
 """Users' files, as labelled examples or as documents to score."""
 
 import sys
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -70,21 +71,34 @@ def read_labelled(path: Path) -> LabelledFile:
     return LabelledFile(examples, notes)
 
 
-def read_documents(path: Path) -> list[Document]:
+def read_documents(path: Path, streamed: bool = False) -> Iterator[Document]:
     """A table's rows, or a text file as one document. The path `-` is standard input."""
     if str(path) == "-":
-        return [Document("-", decode(sys.stdin.buffer.read(MAX_BYTES + 1), "Standard input"))]
-    if path.is_dir():
+        yield Document("-", "".join(decode(sys.stdin.buffer, "Standard input", MAX_BYTES)))
+    elif path.is_dir():
         raise InputError(f"{path} is a folder. Name the files in it, such as {path / '*.txt'}.")
-    if format_of(path) in _TEXT_FORMATS:
-        return [Document(str(path), read_text(path))]
-    if format_of(path) not in TABLE_FORMATS:
+    elif format_of(path) in _TEXT_FORMATS:
+        yield Document(str(path), read_text(path))
+    elif format_of(path) in TABLE_FORMATS:
+        where = None
+        for place, row in read_rows(path, streamed):
+            where = f"{path}, {place}"
+            yield Document(_cell(row, "id") or where, _text(row, where))
+        if where is None:
+            raise InputError(f"{path} has no texts. It needs rows with a column named text.")
+    else:
         formats = ", ".join(filter(None, _TEXT_FORMATS + TABLE_FORMATS))
         raise InputError(f"{path} is in a format that can't be read. Save it as one of {formats}.")
-    documents = [
-        Document(_cell(row, "id") or f"{path}, {place}", _text(row, f"{path}, {place}"))
-        for place, row in read_rows(path)
-    ]
-    if not documents:
-        raise InputError(f"{path} has no texts. It needs rows with a column named text.")
-    return documents
+
+
+def read_each(paths: Sequence[Path], take: Callable[[Path], object]) -> list[str]:
+    """Call `take` on every path, and return why any couldn't be read, unless none could."""
+    problems = []
+    for path in paths:
+        try:
+            take(path)
+        except InputError as error:
+            problems.append(str(error))
+    if len(problems) == len(paths):
+        raise InputError("\n".join(problems))
+    return problems

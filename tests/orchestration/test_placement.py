@@ -3,7 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from core.errors import InputError
-from orchestration.placement import GIB, default_preset, place
+from core.settings import default_preset
+from orchestration.placement import GIB, place, place_workers
 
 NEEDS = {"generator": 6 * GIB, "surrogate": GIB, "target": 3 * GIB}
 
@@ -36,3 +37,26 @@ def test_all_four_can_always_be_scheduled_at_once(cpus, gpus, sizes):
 
 def test_a_small_gpu_gets_the_small_models():
     assert [default_preset(each) for each in ([], [8 * GIB], [12 * GIB])] == ["cpu", "cpu", "gpu"]
+
+
+@pytest.mark.parametrize(
+    ("wanted", "free", "gpus", "expected"),
+    [
+        (None, 64, 0, (16, 0)),
+        (None, 9, 0, (3, 0)),  # 2.12 GiB each, after Ray's 1
+        (2, 64, 0, (2, 0)),
+        (None, 64, 4, (4, 1)),
+        (5, 64, 2, (5, 0.333)),
+    ],
+)
+def test_workers_fill_the_cores_or_gpus_as_far_as_memory_goes(wanted, free, gpus, expected):
+    assert place_workers(wanted, 16, free * GIB, [24 * GIB] * gpus, 200_000_000) == expected
+
+
+@pytest.mark.parametrize(
+    ("wanted", "free", "gpus", "cure"),
+    [(8, 9, 0, "--workers 3"), (None, 2, 0, "smaller models"), (20, 64, 1, "fewer --workers")],
+)
+def test_workers_that_do_not_fit_are_refused(wanted, free, gpus, cure):
+    with pytest.raises(InputError, match=cure):
+        place_workers(wanted, 16, free * GIB, [24 * GIB] * gpus, 200_000_000)

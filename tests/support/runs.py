@@ -1,4 +1,4 @@
-"""Real runs of the training command, in processes of their own."""
+"""Real runs of our commands, in processes of their own."""
 
 import os
 import subprocess
@@ -10,6 +10,7 @@ from contextlib import suppress
 import psutil
 
 PATIENCE = 400
+REACT = "orchestration.react_run"
 
 
 def wait_until(condition, pause=0.02):
@@ -21,13 +22,13 @@ def wait_until(condition, pause=0.02):
 
 
 class Run:
-    def __init__(self, cwd, *arguments, python=sys.executable, **variables):
+    def __init__(self, cwd, *arguments, python=sys.executable, module=REACT, **variables):
         self._mark = uuid.uuid4().hex
         self._logs = [cwd / f"{self._mark}.{stream}" for stream in ("out", "err")]
         self._seen = set()
         with self._logs[0].open("w") as out, self._logs[1].open("w") as err:
             self.process = subprocess.Popen(
-                [python, "-m", "orchestration.react_run", *map(str, arguments)],
+                [python, "-m", module, *map(str, arguments)],
                 cwd=cwd,
                 stdout=out,
                 stderr=err,

@@ -7,7 +7,8 @@ import torch
 import transformers
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
-from core.react.presets import PRESETS, merge, resolve
+from core.react.presets import PRESETS, resolve
+from core.settings import merge
 from core.texts.records import HUMAN, LABEL_NAMES, MACHINE, Example
 
 WORDS = {

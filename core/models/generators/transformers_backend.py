@@ -7,8 +7,8 @@ import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from core.models.generators import decoding
-from core.models.generators.half_weights import halve_weights
 from core.models.generators.protocol import Completion, Request
+from core.models.half_weights import halve_weights
 from core.models.hardware import best_device, has_bf16
 from core.react.settings import GeneratorSettings
 

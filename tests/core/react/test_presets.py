@@ -3,7 +3,8 @@ import re
 import pytest
 
 from core.errors import InputError
-from core.react.presets import PRESETS, flatten, read_overrides, resolve
+from core.react.presets import PRESETS, resolve
+from core.settings import flatten, read_overrides
 
 
 def test_the_paper_preset_is_the_paper_s_table_2():

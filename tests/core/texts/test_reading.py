@@ -86,6 +86,20 @@ def test_a_file_that_unpacks_past_the_limit_is_refused(tmp_path, monkeypatch):
         read(tmp_path / "a.jsonl.gz")
 
 
+@pytest.mark.parametrize("header", ["text\n", ""])
+def test_a_stream_may_pass_that_limit_and_is_read_as_it_is_used(tmp_path, monkeypatch, header):
+    monkeypatch.setattr(tables, "MAX_BYTES", 1000)
+    path = tmp_path / ("a.csv" if header else "a.jsonl")
+    row = "word\n" if header else '{"text": "word"}\n'
+    path.write_bytes((header + row * 500).encode() + b"\xff")
+    documents = read_documents(path, streamed=True)
+    assert [next(documents).text for _ in range(500)] == ["word"] * 500
+    with pytest.raises(InputError, match="not UTF-8"):
+        next(documents)
+    with pytest.raises(InputError, match="Split it"):
+        list(read_documents(path))
+
+
 def test_what_was_assumed_or_left_out_is_said(tmp_path):
     (tmp_path / "a.csv").write_text("text,label\na,1\n ,0\n")
     numbers, empty = read_labelled(tmp_path / "a.csv").notes

@@ -6,13 +6,19 @@ dynamic activations, it leaves the distribution of a model published in 16 bits 
 
 import torch
 from torch import Tensor, nn
+from transformers.pytorch_utils import Conv1D
 
 
 class HalfWeightLinear(nn.Module):
-    def __init__(self, linear: nn.Linear) -> None:
+    weight = None  # T5 looks at it, and takes anything but a tensor to mean "leave my input alone"
+
+    def __init__(self, layer: nn.Linear | Conv1D) -> None:
         super().__init__()
-        bias = None if linear.bias is None else linear.bias.detach()
-        self._packed = torch.ops.quantized.linear_prepack_fp16(linear.weight.detach(), bias)
+        weight = layer.weight.detach()
+        if isinstance(layer, Conv1D):  # GPT-2's linear layer, transposed
+            weight = weight.T.contiguous()
+        bias = None if layer.bias is None else layer.bias.detach()
+        self._packed = torch.ops.quantized.linear_prepack_fp16(weight, bias)
 
     def forward(self, inputs: Tensor) -> Tensor:
         outputs: Tensor = torch.ops.quantized.linear_dynamic_fp16(inputs, self._packed)
@@ -20,13 +26,13 @@ class HalfWeightLinear(nn.Module):
 
 
 def halve_weights(model: nn.Module) -> None:
-    """Swap every linear layer of an fp32 model in place, where the processor has the kernels."""
+    """Swap every fp32 linear layer on the processor in place, where it has the kernels."""
     if torch.backends.quantized.engine not in ("x86", "fbgemm"):
         return
     if not torch.cpu.get_capabilities().get("avx2"):
         return
     for name, child in list(model.named_children()):
-        if isinstance(child, nn.Linear):
-            setattr(model, name, HalfWeightLinear(child))
-        else:
+        if not isinstance(child, nn.Linear | Conv1D):
             halve_weights(child)
+        elif child.weight.is_cpu and child.weight.dtype == torch.float32:
+            setattr(model, name, HalfWeightLinear(child))

@@ -1,0 +1,1 @@
+"""D3M and DetectGPT: scoring a text against perturbations of itself."""

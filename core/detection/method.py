@@ -1,0 +1,72 @@
+"""What every way of scoring has in common, on one machine or in tasks."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from typing import Any, Protocol
+
+from core.d3m.score import Chunk, Subject, Tally
+from core.detection.results import Scored
+from core.errors import UnscorableError
+from core.texts.normalise import normalise
+from core.texts.records import MAX_CHARACTERS
+
+
+class Method(ABC):
+    """Loaded models. Each text is scored apart, so its neighbours can't change its score."""
+
+    def begin(self, text: str) -> Scored | Subject:
+        """The score, or what must be perturbed to get it."""
+        if len(text) > MAX_CHARACTERS:
+            note = f"over {MAX_CHARACTERS:,} characters: split it"
+            return Scored(None, len(text.split()), notes=(note,))
+        normalised = normalise(text)
+        if not normalised:
+            return Scored(None, 0, notes=("no text to score",))
+        try:
+            return self._begin(text, normalised)
+        except UnscorableError as error:
+            return Scored.failure(len(normalised.split()), str(error))
+
+    def chunk(self, subject: Subject, index: int) -> Chunk | Scored:
+        try:
+            return self._chunk(subject, index)
+        except UnscorableError as error:
+            return Scored.failure(subject.words, str(error))
+
+    def score(self, text: str) -> Scored:
+        begun = self.begin(text)
+        if isinstance(begun, Scored):
+            return begun
+        tally, index = Tally(begun), 0
+        while tally.result is None:
+            tally.add(index, self.chunk(begun, index))
+            index += 1
+        return tally.result
+
+    @abstractmethod
+    def _begin(self, text: str, normalised: str) -> Scored | Subject: ...
+
+    def _chunk(self, subject: Subject, index: int) -> Chunk:
+        raise TypeError(f"{type(self).__name__} doesn't perturb texts")
+
+
+class Recipe(Protocol):
+    """All that is needed to load a method, small enough to send to a worker."""
+
+    @property
+    def fingerprint(self) -> str:
+        """Equal for two recipes only if they give the same scores."""
+
+    @property
+    def has_probability(self) -> bool: ...
+
+    def provenance(self) -> dict[str, Any]:
+        """What each stored result says of its maker."""
+
+    def open(self) -> Method: ...
+
+
+def check_finite(values: Iterable[float]) -> None:
+    if not all(map(math.isfinite, values)):
+        raise UnscorableError("the scorer's numbers overflowed: check it, and scorer.precision")

@@ -1,0 +1,67 @@
+"""The detector that a React run saves."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+from safetensors import SafetensorError
+from scipy.special import expit
+
+from core.detection.method import Method
+from core.detection.results import Scored
+from core.detection.saved import DESCRIPTION_FILE, read_description
+from core.errors import InputError
+from core.models.classifier import Classifier
+from core.storage import file_digest
+from core.texts.passages import split_passages
+
+
+@dataclass(frozen=True)
+class Trained:
+    folder: Path
+    has_probability: ClassVar[bool] = True
+
+    @cached_property
+    def fingerprint(self) -> str:
+        read_description(self.folder)
+        names = ("config.json", "model.safetensors", "tokenizer.json", DESCRIPTION_FILE)
+        try:
+            digests = "".join(file_digest(self.folder / name) for name in names)
+        except OSError as error:
+            raise _damaged(self.folder, error) from None
+        return hashlib.sha256(digests.encode()).hexdigest()
+
+    def provenance(self) -> dict[str, Any]:
+        return {"detector": self.fingerprint}
+
+    def open(self) -> Method:
+        return _Classifying(self.folder)
+
+
+class _Classifying(Method):
+    def __init__(self, folder: Path) -> None:
+        description = read_description(folder)
+        self._folder, self._passage_words = folder, description.passage_words
+        try:
+            # Without its tokenizer's file, transformers would go on with an empty vocabulary.
+            (folder / "tokenizer.json").stat()
+            self._classifier = Classifier(folder, description.max_tokens)
+            if self._classifier.has_new_weights:
+                raise ValueError("some weights are missing")
+        except (OSError, ValueError, KeyError, SafetensorError) as error:
+            raise _damaged(folder, error) from None
+
+    def _begin(self, text: str, normalised: str) -> Scored:
+        passages = split_passages(normalised, self._passage_words)
+        words = [len(passage.split()) for passage in passages]
+        score = float(np.average(self._classifier.score(passages), weights=words))
+        if not np.isfinite(score):
+            raise InputError(f"The detector in {self._folder} is damaged: its score is {score}.")
+        return Scored(score, sum(words), float(expit(score)))
+
+
+def _damaged(folder: Path, error: Exception) -> InputError:
+    return InputError(f"The detector in {folder} is damaged ({error}). Copy it again from its run.")

@@ -1,0 +1,133 @@
+"""A zero-shot method with its settings and the exact models behind them."""
+
+import hashlib
+import json
+from functools import cached_property
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+from pydantic import BaseModel
+
+from core.d3m.density import read_keywords
+from core.d3m.methods import D3M, DetectGPT
+from core.detection.method import Method
+from core.detection.settings import METHODS, PRESETS, Settings
+from core.detection.single_pass import SinglePass
+from core.errors import InputError
+from core.models import hub
+from core.models.filler import Filler
+from core.models.hardware import gpu_memory
+from core.models.loading import load_tokenizer
+from core.models.scorer import Scorer
+from core.models.tagger import PIPELINE, pipeline_version
+from core.settings import Overrides, default_preset, layered, preset_named, read_overrides
+
+_SETTING = {"scorer": "scorer.model", "performer": "scorer.performer", "filler": "filler.model"}
+
+
+class ZeroShot(BaseModel):
+    method: str
+    preset: str
+    settings: Settings
+    models: dict[str, hub.Model]  # by role
+    tagger: str | None
+    keywords: tuple[str, ...]
+    has_probability: ClassVar[bool] = False
+
+    @classmethod
+    def choose(
+        cls,
+        method: str,
+        preset: str | None,
+        config: Path | None,
+        overrides: Overrides,
+        before: Self | None = None,
+    ) -> Self:
+        """Settle everything but the downloads. What isn't given stays as it was `before`."""
+        method = method.lower()
+        if method not in METHODS:
+            raise InputError(f"There is no method {method!r}. Choose from {', '.join(METHODS)}.")
+        preset = preset or (before.preset if before else default_preset(gpu_memory()))
+        base = preset_named(PRESETS, preset)
+        if before and preset == before.preset:  # a later release's presets may differ
+            base = before.settings.model_dump()
+        settings = layered(Settings, base, read_overrides(config) if config else {}, overrides)
+
+        tagger = f"{PIPELINE} {pipeline_version()}" if method == "d3m" else None
+        keywords = read_keywords(settings.d3m.keywords) if tagger else ()
+        names = {"scorer": settings.scorer.model}
+        if method == "binoculars":
+            names["performer"] = settings.scorer.performer
+        elif method in ("d3m", "detectgpt"):
+            names["filler"] = settings.filler.model
+        pinned = {each.name: each.revision for each in before.models.values()} if before else {}
+        models = {
+            role: hub.describe(name, _SETTING[role], pinned.get(name))
+            for role, name in names.items()
+        }
+        return cls(
+            method=method,
+            preset=preset,
+            settings=settings,
+            models=models,
+            tagger=tagger,
+            keywords=keywords,
+        )
+
+    def identity(self) -> dict[str, Any]:
+        """All that the scores depend on."""
+        unused: dict[str, Any] = {
+            "tasks": True,
+            "scorer": {"model", "performer"},  # their revisions stand for them
+            "filler": {"model"},
+            "d3m": {"keywords"} if self.method == "d3m" else True,
+        }
+        if "filler" not in self.models:
+            unused |= dict.fromkeys(("seed", "filler", "perturbations"), True)
+        return self.settings.model_dump(exclude=unused) | {
+            "method": self.method,
+            "revision": {role: model.revision for role, model in self.models.items()},
+            "tagger": self.tagger,
+            "keywords": hashlib.sha256(repr(self.keywords).encode()).hexdigest()[:16],
+        }
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return hashlib.sha256(json.dumps(self.identity(), sort_keys=True).encode()).hexdigest()
+
+    def provenance(self) -> dict[str, Any]:
+        models = {
+            role: {"name": model.name, "revision": model.revision}
+            for role, model in self.models.items()
+        }
+        return {"detector": self.fingerprint, "method": self.method, "models": models}
+
+    def fetch(self) -> dict[str, str]:
+        """Each role's folder, downloaded if it isn't on this machine."""
+        return {role: hub.fetch(model, _SETTING[role]) for role, model in self.models.items()}
+
+    def open(self) -> Method:
+        folders, settings = self.fetch(), self.settings
+        reading = (settings.scorer.max_tokens, settings.scorer.precision)
+        performer = None
+        if "performer" in folders:
+            self._check_pair(folders["scorer"], folders["performer"])
+            performer = Scorer(folders["performer"], *reading)
+        scorer = Scorer(folders["scorer"], *reading)
+        if "filler" not in folders:
+            return SinglePass(self.method, scorer, performer)
+        filling = settings.filler
+        filler = Filler(folders["filler"], filling.top_k, filling.temperature, filling.precision)
+        if self.method == "d3m":
+            return D3M(settings, scorer, filler, self.keywords)
+        return DetectGPT(settings, scorer, filler)
+
+    def _check_pair(self, observer: str, performer: str) -> None:
+        first, second = (load_tokenizer(each).get_vocab(False) for each in (observer, performer))
+        if first != second:
+            names = self.settings.scorer
+            raise InputError(
+                f"Binoculars needs two models with one vocabulary, and {names.model} and "
+                f"{names.performer} differ. Name a model and its instruction-tuned twin, with "
+                "--scorer and --performer."
+            )

@@ -1,0 +1,58 @@
+"""Loading a frozen network, and a tokenizer that takes users' text as text."""
+
+from typing import Any
+
+import torch
+from safetensors import SafetensorError
+from tokenizers import Tokenizer
+from transformers import AutoTokenizer
+
+from core.errors import InputError
+from core.models.hardware import best_device, has_bf16
+from core.settings import Precision
+
+
+def load_frozen(builder: Any, folder: str, precision: Precision) -> Any:
+    """In bf16 or fp32, and never fp16, in which T5 overflows."""
+    device = best_device()
+    bf16 = precision == "bf16" or (precision == "auto" and has_bf16(device))
+    try:
+        network, loading = builder.from_pretrained(
+            folder,
+            dtype=torch.bfloat16 if bf16 else torch.float32,
+            use_safetensors=True,
+            trust_remote_code=False,
+            output_loading_info=True,
+        )
+        if loading["missing_keys"]:  # transformers would go on with random ones
+            raise ValueError("some weights are missing")
+        return network.to(device).eval().requires_grad_(False)
+    except (OSError, ValueError, SafetensorError, torch.OutOfMemoryError) as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(
+            f"The model in {folder} can't be loaded ({cause}). Choose another in a --config file."
+        ) from None
+
+
+def plain_tokenizer(tokenizer: Any) -> Tokenizer:
+    """A copy that neither pads nor cuts, and for which "</s>" in a text is text."""
+    plain = Tokenizer.from_str(tokenizer.backend_tokenizer.to_str())
+    plain.no_padding()
+    plain.no_truncation()
+    plain.encode_special_tokens = True
+    return plain
+
+
+def load_tokenizer(folder: str) -> Tokenizer:
+    try:
+        plain = plain_tokenizer(AutoTokenizer.from_pretrained(folder, trust_remote_code=False))
+        # Without its files, transformers goes on with special tokens alone.
+        if plain.get_vocab_size() <= len(plain.get_added_tokens_decoder()) + 1:
+            raise ValueError("its vocabulary is empty")
+        return plain
+    except (OSError, ValueError, AttributeError, ImportError) as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(
+            f"The model in {folder} has no usable tokenizer.json ({cause}). "
+            "Choose another in a --config file."
+        ) from None

@@ -1,0 +1,71 @@
+"""A corpus and its results so far, on disk, so that memory is flat and a crash loses nothing."""
+
+import json
+import sqlite3
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict
+from pathlib import Path
+
+from core.detection.results import Scored
+from core.texts.records import Document
+
+LEDGER_FILE = "progress.sqlite"
+
+# Values are JSON, which can hold half a surrogate pair.
+_SCHEMA = """
+PRAGMA journal_mode = WAL;
+PRAGMA synchronous = NORMAL;
+PRAGMA journal_size_limit = 16000000;
+CREATE TABLE IF NOT EXISTS texts (position INTEGER PRIMARY KEY, id TEXT, text TEXT);
+CREATE TABLE IF NOT EXISTS results (position INTEGER PRIMARY KEY, result TEXT);
+"""
+
+
+def remove_ledger(folder: Path) -> None:
+    for suffix in ("-wal", "-shm", ""):
+        (folder / f"{LEDGER_FILE}{suffix}").unlink(missing_ok=True)
+
+
+class Ledger:
+    def __init__(self, folder: Path) -> None:
+        (folder / LEDGER_FILE).touch(mode=0o600)  # it holds a copy of the texts
+        self._database = sqlite3.connect(folder / LEDGER_FILE)
+        self._database.executescript(_SCHEMA)
+
+    def close(self) -> None:
+        self._database.close()
+
+    def add(self, documents: Iterable[Document]) -> None:
+        """All of them, or none if they can't be read to the end."""
+        rows = ((json.dumps(each.id), json.dumps(each.text)) for each in documents)
+        with self._database:
+            self._database.executemany("INSERT INTO texts (id, text) VALUES (?, ?)", rows)
+
+    def count(self) -> tuple[int, int]:
+        """How many texts have a result, and how many there are."""
+        query = "SELECT (SELECT count(*) FROM results), (SELECT count(*) FROM texts)"
+        done, total = self._database.execute(query).fetchone()
+        return done, total
+
+    def pending(self) -> Iterator[tuple[int, str]]:
+        # A query for each, since one left open would keep the log of changes growing.
+        query = """
+            SELECT position, text FROM texts LEFT JOIN results USING (position)
+            WHERE position > ? AND result IS NULL ORDER BY position LIMIT 1
+        """
+        position = 0
+        while rows := self._database.execute(query, [position]).fetchall():
+            [(position, text)] = rows
+            yield position, json.loads(text)
+
+    def record(self, position: int, scored: Scored) -> None:
+        with self._database:
+            row = [position, json.dumps(asdict(scored))]
+            self._database.execute("INSERT INTO results VALUES (?, ?)", row)
+
+    def results(self) -> Iterator[tuple[str, Scored]]:
+        """Each text's id and score, in the input's order."""
+        query = "SELECT id, result FROM texts JOIN results USING (position) ORDER BY position"
+        for id_, result in self._database.execute(query):
+            fields = json.loads(result)
+            yield json.loads(id_), Scored(**fields | {"notes": tuple(fields["notes"])})

@@ -1,0 +1,76 @@
+"""The fan-out on real Ray, with a method that misbehaves on request."""
+
+import pytest
+
+from core.detection.settings import Settings, TaskSettings
+from core.errors import InputError
+from core.settings import layered
+from orchestration.fan_out import fan_out
+from orchestration.session import local_ray
+from orchestration.task_pool import TaskPool
+from tests.support.unruly import Unruly
+
+
+@pytest.fixture(scope="module", autouse=True)
+def workers(tmp_path_factory):
+    with local_ray(2, 0):
+        TaskPool(Unruly(tmp_path_factory.mktemp("first"), Settings()), 2, 0)
+        yield
+
+
+@pytest.fixture
+def method(tmp_path):
+    return Unruly(tmp_path, Settings())
+
+
+def scores(method, texts, workers=2, **limits):
+    finished = list(fan_out(enumerate(texts), TaskPool(method, workers, 0), TaskSettings(**limits)))
+    assert sorted(position for position, _ in finished) == list(range(len(texts)))
+    return [scored for _, scored in sorted(finished, key=lambda each: each[0])]
+
+
+def test_one_text_uses_every_worker_and_each_loads_once(method):
+    scores(method, ["slow 0"])
+    assert len({line.split()[-1] for line in method.lines("slow 0")}) == 2
+    scores(method, [f"text{n}" for n in range(20)])
+    assert len(method.lines("load")) == len(set(method.lines("load"))) == 2
+
+
+@pytest.mark.parametrize("stop_error", [0, 0.17])
+def test_scores_depend_on_neither_workers_nor_order(tmp_path, stop_error):
+    method = Unruly(tmp_path, layered(Settings, {"perturbations": {"stop_error": stop_error}}))
+    texts = ["slow 1", "", *(f"text{n}" for n in range(8))]
+    alone = scores(method, texts, workers=1)
+    tasks = len(method.lines("text")) + len(method.lines("slow"))
+    assert tasks == sum(1 + each.parts["perturbations"] // 10 for each in alone if each.parts)
+    assert (tasks < 9 * 11) == bool(stop_error)
+    assert scores(method, texts[::-1])[::-1] == alone == list(map(method.score, texts))
+
+
+def test_texts_are_read_only_as_workers_fall_free(method):
+    read = []
+    texts = ((read.append(n) or n, f"text{n}") for n in range(40))
+    for done, _ in enumerate(fan_out(texts, TaskPool(method, 2, 0), TaskSettings())):
+        assert len(read) <= done + 3
+    assert len(read) == 40
+
+
+def test_a_model_s_fault_stops_the_run(method):
+    with pytest.raises(InputError, match=r"^The model is damaged\.$"):
+        scores(method, ["refuse begin"])
+
+
+def test_a_text_that_kills_its_worker_gets_a_note_and_a_retry_changes_nothing(method):
+    texts = ["die 3", "raise begin", "die 2 once", "fine"]
+    died, raised, *others = scores(method, texts, attempts=2)
+    assert (died.score, died.failed) == (None, True)
+    assert died.notes == ("given up after 2 attempts: its worker died",)
+    assert "raised ValueError (no good)" in raised.notes[0]
+    assert len(method.lines("die 3 at 3")) == len(method.lines("die 2 once at 2")) == 2
+    assert others == list(map(method.score, texts[2:]))
+
+
+def test_a_text_that_hangs_or_freezes_its_worker_gets_a_note(method):
+    hung, frozen, fine = scores(method, ["hang 0", "freeze begin", "fine"], attempts=1, seconds=3)
+    assert hung.notes == frozen.notes == ("given up after 1 attempts: its worker hung",)
+    assert fine == method.score("fine")
