@@ -1,0 +1,71 @@
+"""The driver's peak memory by the size of the corpus: python -m benchmarks.d3m_memory.
+
+The input, the ledger and scores.parquet are real and whole. The models are left out, and only the
+first texts go through Ray.
+"""
+
+import json
+import resource
+import subprocess
+import sys
+import tempfile
+from contextlib import closing
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from core.detection.method import Method
+from core.detection.results import Scored
+from core.detection.settings import TaskSettings
+from core.detection.zero_shot import ZeroShot
+from orchestration.fan_out import Task, fan_out
+from orchestration.ledger import Ledger
+from orchestration.scores_file import SCORES_FILE, write_scores
+from orchestration.scoring_job import prepare
+from orchestration.scoring_options import Choice
+from orchestration.session import local_ray
+from orchestration.task_pool import TaskPool
+
+SIZES, THROUGH_RAY = (100, 1_000_000), 10_000
+
+
+class Counting(Method):
+    """A recipe for itself, which only counts characters."""
+
+    fingerprint, has_probability = "counting", False
+
+    def provenance(self) -> dict[str, Any]:
+        return {}
+
+    def open(self) -> Method:
+        return self
+
+    def _begin(self, text: str, normalised: str) -> Scored:
+        return Scored(len(text), 1)
+
+
+def run(size: int, folder: Path) -> None:
+    corpus = folder / "corpus.jsonl"
+    with corpus.open("w") as file:
+        for number in range(size):
+            print(json.dumps({"id": number, "text": f"{number:09} " * 100}), file=file)
+    job = prepare(folder, [corpus], Choice(method="log-prob", preset="cpu"))
+    assert isinstance(job.recipe, ZeroShot)
+    with closing(Ledger(folder)) as ledger:
+        with local_ray(1, 0):
+            pool: TaskPool[Task] = TaskPool(Counting(), 1, 0)
+            for each in fan_out(islice(ledger.pending(), THROUGH_RAY), pool, TaskSettings()):
+                ledger.record(*each)
+        for position, text in ledger.pending():
+            ledger.record(position, Scored(len(text), 1))
+        write_scores(folder / SCORES_FILE, ledger.results(), job.recipe)
+    print(f"{size:,} texts: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10} MiB")
+
+
+if __name__ == "__main__":
+    if sys.argv[1:]:
+        with tempfile.TemporaryDirectory() as scratch:
+            run(int(sys.argv[1]), Path(scratch))
+    else:
+        for each in SIZES:
+            subprocess.run([sys.executable, "-m", "benchmarks.d3m_memory", str(each)], check=True)
