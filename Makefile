@@ -5,7 +5,9 @@ VLLM := $(shell sed -n 's/^vllm = \["\(.*\)"\]/\1/p' pyproject.toml)
 
 .PHONY: run test lint install
 
-run: install
+# Training goes on without spaCy's pipeline, if that can't be had.
+run: .venv/.installed
+	-@$(MAKE) --silent .venv/.spacy
 	$(BIN)/python -m orchestration.react_run $(ARGS)
 
 test: install lint .tools/$(subst ==,-,$(VLLM)).fetched .tools/llama

@@ -8,8 +8,7 @@ from typing import ClassVar, Generic, TypeVar
 from uuid import UUID, uuid4
 
 from core.arrays import Floats, State
-from core.react.prompt import Anchors
-from core.react.rewriter import Rewrite
+from core.react.records import Anchors, Rewrite
 
 R = TypeVar("R")
 

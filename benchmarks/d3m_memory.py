@@ -1,4 +1,4 @@
-"""The driver's peak memory by the size of the corpus: python -m benchmarks.d3m_memory.
+"""Memory by the size of the corpus: python -m benchmarks.d3m_memory.
 
 The input, the ledger and scores.parquet are real and whole. The models are left out, and only the
 first texts go through Ray.
@@ -14,17 +14,18 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import psutil
+
 from core.detection.method import Method
 from core.detection.results import Scored
 from core.detection.settings import TaskSettings
 from core.detection.zero_shot import ZeroShot
-from orchestration.fan_out import Task, fan_out
+from orchestration.fan_out import fan_out
 from orchestration.ledger import Ledger
 from orchestration.scores_file import SCORES_FILE, write_scores
 from orchestration.scoring_job import prepare
 from orchestration.scoring_options import Choice
-from orchestration.session import local_ray
-from orchestration.task_pool import TaskPool
+from orchestration.task_pool import local_pool
 
 SIZES, THROUGH_RAY = (100, 1_000_000), 10_000
 
@@ -52,14 +53,15 @@ def run(size: int, folder: Path) -> None:
     job = prepare(folder, [corpus], Choice(method="log-prob", preset="cpu"))
     assert isinstance(job.recipe, ZeroShot)
     with closing(Ledger(folder)) as ledger:
-        with local_ray(1, 0):
-            pool: TaskPool[Task] = TaskPool(Counting(), 1, 0)
+        with local_pool(Counting(), 1) as pool:
             for each in fan_out(islice(ledger.pending(), THROUGH_RAY), pool, TaskSettings()):
                 ledger.record(*each)
+            others = sum(each.memory_full_info().pss for each in psutil.Process().children(True))
         for position, text in ledger.pending():
             ledger.record(position, Scored(len(text), 1))
         write_scores(folder / SCORES_FILE, ledger.results(), job.recipe)
-    print(f"{size:,} texts: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10} MiB")
+    driver = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    print(f"{size:,} texts: driver {driver >> 10} MiB at its peak; Ray then {others >> 20} MiB")
 
 
 if __name__ == "__main__":

@@ -29,8 +29,12 @@ SMALL_MODELS = {
 Row = dict[str, Any]
 
 
-def scores_of(out: Path, texts: Path, *arguments: object) -> list[Row]:
+def scores_of(out: Path, texts: Path, method: str, preset: str, *changes: Overrides) -> list[Row]:
+    # Every setting is spelled out, so that a run made under other settings refuses to resume.
+    config = out.with_suffix(".toml")
+    config.write_text(tomli_w.dumps(layered(Settings, PRESETS[preset], *changes).model_dump()))
     command = [sys.executable, "-m", "orchestration.d3m_run", texts, "--out", out, "--resume"]
+    arguments = ["--method", method, "--preset", preset, "--config", config]
     subprocess.run([str(each) for each in (*command, *arguments)], check=True, stdout=sys.stderr)
     return list(parquet.read_table(out / "scores.parquet").to_pylist())
 
@@ -51,21 +55,19 @@ def replayed(row: Row, changes: Overrides, every: int = 1) -> Scored:
 
 def main(data: Path, out: Path) -> None:
     texts = write_texts(out / "texts.jsonl", (e for own in reported_sets(data, PAIRS) for e in own))
-    (out / "small.toml").write_text(tomli_w.dumps(SMALL_MODELS))
-    cpu, few = ("--preset", "cpu"), ("--perturbations", FEW)
-    d3m = scores_of(out / "d3m", texts, *cpu)
-    passes = scores_of(out / "binoculars", texts, *cpu, "--method", "binoculars")
-    detectgpt = scores_of(out / "detectgpt", texts, *cpu, *few, "--method", "detectgpt")
-    paper = scores_of(
-        out / "paper", texts, "--preset", "paper", *few, "--config", out / "small.toml"
-    )
+    few = {"perturbations": {"count": FEW}}
+    d3m = scores_of(out / "d3m", texts, "d3m", "cpu")
+    passes = scores_of(out / "binoculars", texts, "binoculars", "cpu")
+    detectgpt = scores_of(out / "detectgpt", texts, "detectgpt", "cpu", few)
+    paper = scores_of(out / "paper", texts, "d3m", "paper", few, SMALL_MODELS)
 
-    thinned = {"perturbations": {"count": FEW}}, CPU.perturbations.count // FEW
     columns = {name: [row[name] for row in passes] for name in SINGLE_PASS} | {
         "d3m": [row["score"] for row in d3m],
         "d3m, quality alone": [-row["tau_quality"] for row in d3m],
         "d3m, density alone": [row["tau_density"] for row in d3m],
-        f"d3m, k = {FEW}": [replayed(row, *thinned).score for row in d3m],
+        f"d3m, k = {FEW}": [
+            replayed(row, few, CPU.perturbations.count // FEW).score for row in d3m
+        ],
         f"detectgpt, k = {FEW}": [row["score"] for row in detectgpt],
         f"d3m as published, k = {FEW}": [row["score"] for row in paper],
     }

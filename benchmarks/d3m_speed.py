@@ -16,13 +16,17 @@ from benchmarks.auroc import resampled, with_interval
 from benchmarks.d3m_data import SETS, reported_sets
 from benchmarks.usual_loop import UsualLoop
 from core.d3m.score import Subject
+from core.detection.settings import PRESETS, Settings
 from core.detection.zero_shot import ZeroShot
 from core.models.hardware import use_threads
 from core.models.hub import quieten
+from core.seeds import derive_seed
+from core.settings import layered
 from core.storage import write_text
 from core.texts.records import Example
 
 PAIRS, FEW = 10, 10  # for AUROC, where the usual loop can't afford more
+_PRESET = derive_seed(repr(layered(Settings, PRESETS["cpu"])))  # so that no stale figure is resumed
 
 
 def ways(count: int, methods: Sequence[str]) -> dict[str, Callable[[str], float | None]]:
@@ -52,12 +56,13 @@ def measure(
     loaded = ways(count, methods)
     for text in texts:
         for name, way in loaded.items():
-            if (key := f"{name} {count} {text.id}") not in saved:
+            if (key := f"{_PRESET} {name} {count} {text.id}") not in saved:
                 began = time.process_time()
                 saved[key] = [way(text.text), time.process_time() - began]
                 write_text(out, json.dumps(saved))
     return {
-        name: np.array([saved[f"{name} {count} {each.id}"] for each in texts]) for name in loaded
+        name: np.array([saved[f"{_PRESET} {name} {count} {each.id}"] for each in texts])
+        for name in loaded
     }
 
 

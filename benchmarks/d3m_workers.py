@@ -6,9 +6,8 @@ from pathlib import Path
 
 from benchmarks.d3m_data import reported_sets
 from core.detection.zero_shot import ZeroShot
-from orchestration.fan_out import Task, fan_out
-from orchestration.session import local_ray
-from orchestration.task_pool import TaskPool
+from orchestration.fan_out import fan_out
+from orchestration.task_pool import local_pool
 
 
 def main(data: Path) -> None:
@@ -16,8 +15,7 @@ def main(data: Path) -> None:
     corpus = [each.text for own in reported_sets(data, 1) for each in own]
     seconds, scores = {}, {}
     for workers in (1, 2):
-        with local_ray(workers, 0):
-            pool: TaskPool[Task] = TaskPool(recipe, workers, 0)
+        with local_pool(recipe, workers) as pool:
             for texts in (corpus, corpus[:1]):
                 began = time.monotonic()
                 scores[len(texts), workers] = dict(

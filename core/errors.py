@@ -19,3 +19,8 @@ class HopelessRunError(MithridateError):
 
 class UnscorableError(Exception):
     """One text can't be scored. The message becomes its note, and the others go on."""
+
+
+def in_brief(error: BaseException) -> str:
+    first_line = str(error).partition("\n")[0][:200]
+    return f"{type(error).__name__} ({first_line})"

@@ -11,7 +11,6 @@ from core.detection.results import Scored
 from core.errors import InputError
 from core.texts.records import Document
 from orchestration.janitor import watched_folder
-from orchestration.outcomes import Outcomes
 from orchestration.progress import progress
 from orchestration.run_folder import RECORD_FILE, claim
 from orchestration.scoring_options import Choice
@@ -31,11 +30,10 @@ def in_process(inputs: Sequence[Path], choice: Choice) -> Iterator[Batch]:
     documents: list[Document] = []
     problems = read_each(inputs, lambda path: documents.extend(list(read_documents(path))))
     recipe = choice.recipe()
-    method, scores, outcomes = recipe.open(), [], Outcomes()
+    method, scores = recipe.open(), []
     with progress("Scoring", len(documents)) as advance:
         for document in documents:
-            outcomes.check_going()
-            scores.append((document.id, outcomes.add(method.score(document.text))))
+            scores.append((document.id, method.score(document.text)))
             advance(1)
     yield Batch(scores, recipe.provenance(), problems)
 
@@ -59,7 +57,7 @@ def on_ray(
         stack.enter_context(scoring_job.resumable(folder if output else None))
         stack.enter_context(claim(folder, resume))
         job = scoring_job.prepare(folder, inputs, choice)
-        with scoring_job.scored(job, workers) as ledger:
+        with scoring_job.scored(job, workers, impatient=bool(output)) as ledger:
             yield Batch(ledger.results(), job.recipe.provenance(), job.problems)
         scoring_job.discard(folder)
     if output:

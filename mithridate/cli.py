@@ -73,15 +73,16 @@ def detect(
             else in_process(inputs, choice)
         )
         # The output is complete before the progress that could make it again is removed.
-        with scoring as batch, _destination(output) as file:
+        with scoring as batch:
             results = (judge(id_, outcomes.add(scored), threshold) for id_, scored in batch.scores)
-            if format is Format.JSONL:
-                write_jsonl(results, batch.provenance, file)
-            else:
-                write_table(results, file)
-        for problem in batch.problems:
-            say(problem)
-        outcomes.check_finished()
+            with _destination(output) as file:
+                if format is Format.JSONL:
+                    write_jsonl(results, batch.provenance, file)
+                else:
+                    write_table(results, file)
+            for problem in batch.problems:
+                say(problem)
+            outcomes.check_finished()
     if batch.problems or outcomes.scored < outcomes.texts:
         raise typer.Exit(SOME_FAILED)
 

@@ -1,19 +1,22 @@
 """Results as a table for people, or as JSON Lines for programs."""
 
 import json
+import math
+import textwrap
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from itertools import islice
 from typing import Any, TextIO
 
 from rich.console import Console
-from rich.table import Column, Table
+from rich.table import Table
 
 from core.detection.results import Result
 from core.storage import FORMAT_VERSION
 from orchestration.progress import printable
 
 _ROWS_A_PAGE = 10_000
+_PARTS = ("tau_quality", "tau_density", "preferred")
 
 
 def write_jsonl(results: Iterable[Result], provenance: Mapping[str, Any], file: TextIO) -> None:
@@ -30,18 +33,32 @@ def write_table(results: Iterable[Result], file: TextIO) -> None:
 
 
 def _write_page(results: list[Result], file: TextIO) -> None:
-    numbers = (Column(name, justify="right") for name in ("score", "probability", "words"))
-    table = Table(Column("id", overflow="fold"), "verdict", *numbers, "notes", box=None)
-    for result in results:
-        table.add_row(
-            printable(result.id),
-            result.verdict,
-            ""
-            if result.score is None
-            else f"{result.score:.{3 if result.probability is None else 2}f}",
-            "" if result.probability is None else f"{result.probability:.3f}",
-            str(result.words),
-            "; ".join(result.notes),
-        )
+    rows = [_cells(result) for result in results]
+    table = Table(box=None)
+    for name in (names := [name for name in rows[0] if any(row[name] is not None for row in rows)]):
+        is_text = name in ("id", "verdict", "weakest sentence", "notes")
+        table.add_column(name, justify="left" if is_text else "right", overflow="fold")
+    for row in rows:
+        table.add_row(*(printable(row[name] or "") for name in names))
     width = None if file.isatty() else 10_000  # in a file or a pipe, one line a text
     Console(file=file, width=width, markup=False, emoji=False, highlight=False).print(table)
+
+
+def _cells(result: Result) -> dict[str, str | None]:
+    """A column of nothing but None is left out."""
+
+    def number(value: float | None, digits: int = 3) -> str | None:
+        return None if value is None else f"{value:.{digits}f}"
+
+    sentences = result.parts.get("weak_sentences", [])
+    weakest = min(sentences, key=lambda each: each["entropy"] or math.inf, default=None)
+    return {
+        "id": result.id,
+        "verdict": result.verdict,
+        "score": number(result.score, 3 if result.probability is None else 2) or "",
+        "probability": number(result.probability),
+        "words": str(result.words),
+        **{name: number(result.parts.get(name)) for name in _PARTS},
+        "weakest sentence": weakest and textwrap.shorten(weakest["text"], 40, placeholder="..."),
+        "notes": "; ".join(result.notes),
+    }

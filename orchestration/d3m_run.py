@@ -30,7 +30,7 @@ def score(
     # Imported here so that --help needs neither torch nor Ray.
     from core.detection.zero_shot import ZeroShot
     from orchestration import scoring_job
-    from orchestration.ledger import remove_ledger
+    from orchestration.ledger import LEDGER_FILE, remove_ledger
     from orchestration.scores_file import SCORES_FILE, read_outcomes, write_scores
 
     choice = options.Choice(None, method, preset, config, scorer, performer, filler, perturbations)
@@ -43,13 +43,13 @@ def score(
         assert isinstance(job.recipe, ZeroShot)
         for problem in job.problems:
             say(problem)
-        if not scores.exists():
+        if (folder / LEDGER_FILE).exists() or not scores.exists():
             with scoring_job.scored(job, workers) as ledger:
                 write_scores(scores, ledger.results(), job.recipe)
         outcomes = read_outcomes(scores)
-        remove_ledger(folder)
         print(f"Scored {outcomes.scored:,} of {outcomes.texts:,} texts, into {scores}.")
-        outcomes.check_finished()
+        outcomes.check_finished()  # which keeps the ledger, for another try at the failures
+        remove_ledger(folder)
     if outcomes.scored < outcomes.texts:
         say("The column named notes says why the others have no score.")
     if job.problems or outcomes.scored < outcomes.texts:

@@ -83,7 +83,7 @@ def _take(task: Task, outcome: Scored | Subject | Chunk | Lost) -> Scored | None
     """The text's score, if this outcome settles it."""
     text = task.text
     if isinstance(outcome, Lost):
-        note = f"given up after {task.attempt} attempts: {outcome.cause}"
+        note = f"given up at attempt {task.attempt}: {outcome.cause}"
         words = text.tally.subject.words if text.tally else len(text.text.split())
         outcome = Scored.failure(words, note)
     if isinstance(outcome, Subject):

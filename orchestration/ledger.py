@@ -47,6 +47,10 @@ class Ledger:
         done, total = self._database.execute(query).fetchone()
         return done, total
 
+    def forget_failures(self) -> None:
+        with self._database:
+            self._database.execute("DELETE FROM results WHERE json_extract(result, '$.failed')")
+
     def pending(self) -> Iterator[tuple[int, str]]:
         # A query for each, since one left open would keep the log of changes growing.
         query = """

@@ -44,12 +44,12 @@ def place(cpus: int, gpu_bytes: Sequence[int], needs: Mapping[str, int]) -> dict
     return {role: Share(min(cpus / len(ROLES), 1), gpus[role]) for role in ROLES}
 
 
-def place_workers(
-    wanted: int | None, cores: int, free_bytes: int, gpu_bytes: Sequence[int], parameters: int
-) -> tuple[int, float]:
-    """How many workers score at once, and each one's share of a GPU."""
-    # On a processor, fp32 weights and a packed copy of them, until loading ends.
-    memory_each = _WORKER_BYTES + parameters * (2 if gpu_bytes else 6)
+def count_workers(
+    wanted: int | None, cores: int, free_bytes: int, gpu_bytes: Sequence[int], weight_bytes: int
+) -> int:
+    """How many workers score at once."""
+    # On a processor, the weights and a packed copy of them, until loading ends.
+    memory_each = _WORKER_BYTES + (weight_bytes if gpu_bytes else weight_bytes * 3 // 2)
     fitting = (free_bytes - _RAY_BYTES) // memory_each
     workers = wanted or max(min(len(gpu_bytes) or cores, fitting), 1)
     if workers > fitting:
@@ -59,12 +59,12 @@ def place_workers(
             f" GiB of memory, and {free_bytes / GIB:.1f} GiB is free. Use {cure}."
         )
     if not gpu_bytes:
-        return workers, 0.0
+        return workers
     sharing = -(-workers // len(gpu_bytes))
-    needed = sharing * (2 * parameters + GIB)  # bf16, and CUDA itself
+    needed = sharing * (weight_bytes + GIB)  # and CUDA itself
     if needed > min(gpu_bytes):
         raise InputError(
             f"The workers would take about {needed / GIB:.1f} GiB of a GPU that has "
             f"{min(gpu_bytes) / GIB:.1f}. Use fewer --workers, or --preset cpu."
         )
-    return workers, 1000 // sharing / 1000
+    return workers

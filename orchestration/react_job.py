@@ -12,7 +12,7 @@ from safetensors import SafetensorError
 from actors.messages import WriteTwins
 from core.errors import HopelessRunError, InputError, MithridateError
 from core.models import hub
-from core.react.rewriter import Rewrite
+from core.react.records import Rewrite
 from core.react.schedule import Schedule
 from core.storage import write_text
 from core.texts.records import Example

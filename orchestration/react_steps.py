@@ -8,7 +8,7 @@ import numpy as np
 
 from actors import messages
 from core.arrays import Floats
-from core.react.prompt import Anchors
+from core.react.records import Anchors
 from core.react.schedule import Schedule
 from core.react.settings import Settings
 from core.seeds import derive_seed

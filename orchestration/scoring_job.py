@@ -5,7 +5,7 @@ import json
 import sqlite3
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,7 +15,6 @@ from core.detection.settings import TaskSettings
 from core.detection.trained import Trained
 from core.detection.zero_shot import ZeroShot
 from core.errors import InputError, MithridateError
-from core.models import hub
 from core.models.hardware import gpu_memory
 from core.settings import differences
 from core.storage import FORMAT_VERSION, write_text
@@ -26,12 +25,11 @@ from orchestration.commands import as_failure
 from orchestration.fan_out import Task, fan_out
 from orchestration.ledger import LEDGER_FILE, Ledger, remove_ledger
 from orchestration.outcomes import Outcomes
-from orchestration.placement import place_workers
+from orchestration.placement import GIB, count_workers
 from orchestration.progress import progress, say
 from orchestration.run_folder import RECORD_FILE, read_record, refuse_changes
 from orchestration.scoring_options import Choice
-from orchestration.session import local_ray
-from orchestration.task_pool import TaskPool
+from orchestration.task_pool import TaskPool, local_pool
 
 
 class Record(BaseModel):
@@ -62,7 +60,7 @@ def prepare(folder: Path, inputs: Sequence[Path], choice: Choice) -> Job:
 
     zero_shot = recipe if isinstance(recipe, ZeroShot) else None
     record = Record(fingerprint=recipe.fingerprint, zero_shot=zero_shot)
-    write_text(folder / RECORD_FILE, record.model_dump_json(indent=2))
+    _write(folder, record)
     remove_ledger(folder)
     try:
         with closing(Ledger(folder)) as ledger:
@@ -70,13 +68,19 @@ def prepare(folder: Path, inputs: Sequence[Path], choice: Choice) -> Job:
     except InputError:
         discard(folder)
         raise
-    write_text(folder / RECORD_FILE, record.model_dump_json(indent=2))
+    _write(folder, record)
     return Job(folder, recipe, problems)
 
 
 def discard(folder: Path) -> None:
+    """In an order that leaves, if it is cut short, a run that --resume can begin again."""
+    _write(folder, Record(fingerprint="", zero_shot=None))
     remove_ledger(folder)
     (folder / RECORD_FILE).unlink()
+
+
+def _write(folder: Path, record: Record) -> None:
+    write_text(folder / RECORD_FILE, record.model_dump_json(indent=2))
 
 
 @contextmanager
@@ -96,16 +100,28 @@ def resumable(folder: Path | None) -> Iterator[None]:
 
 
 @contextmanager
-def scored(job: Job, workers: int | None) -> Iterator[Ledger]:
-    """The job's ledger, once every text in it has a result."""
+def scored(job: Job, workers: int | None, impatient: bool = True) -> Iterator[Ledger]:
+    """The job's ledger, once every text has a result. Earlier failures get another chance.
+
+    An `impatient` run stops if it begins with nothing but failures.
+    """
     with closing(Ledger(job.folder)) as ledger:
+        impatient &= not ledger.count()[0]  # whoever resumes has seen them
+        ledger.forget_failures()
         done, total = ledger.count()
         if not total:
             raise InputError(f"{job.folder} has lost its {LEDGER_FILE}. Start a new run.")
         try:
             if done < total:
-                _score(job, ledger, workers, done, total)
-        except InputError:
+                pool, limits = _plan(job.recipe, workers, done, total)
+                outcomes = Outcomes()
+                with pool as tasks, progress("Scoring", total, done) as advance:
+                    for position, result in fan_out(ledger.pending(), tasks, limits):
+                        ledger.record(position, outcomes.add(result))
+                        advance(1)
+                        if impatient and outcomes.texts < total:
+                            outcomes.check_going()
+        except MithridateError:
             if not ledger.count()[0]:  # so that the command can be put right and repeated
                 ledger.close()
                 discard(job.folder)
@@ -113,40 +129,23 @@ def scored(job: Job, workers: int | None) -> Iterator[Ledger]:
         yield ledger
 
 
-def _score(job: Job, ledger: Ledger, wanted: int | None, done: int, total: int) -> None:
-    recipe, tasks_a_text = job.recipe, 1
+def _plan(
+    recipe: ZeroShot | Trained, wanted: int | None, done: int, total: int
+) -> tuple[AbstractContextManager[TaskPool[Task]], TaskSettings]:
+    limits, most = TaskSettings(), total - done  # the most tasks that there can be at once
     if isinstance(recipe, ZeroShot):
-        models, limits = list(recipe.models.values()), recipe.settings.tasks
-        if "filler" in recipe.models:
-            tasks_a_text = len(recipe.settings.perturbations.chunks())
-    else:
-        models, limits = [hub.describe(str(recipe.folder), "--model")], TaskSettings()
-    gpus, most = gpu_memory(), (total - done) * tasks_a_text
-    parameters = sum(model.parameters for model in models)
-    workers, gpus_each = place_workers(
-        wanted and min(wanted, most),
-        min(resources.cores(), most),
-        resources.free_memory(),
-        gpus[:most],
-        parameters,
-    )
-    on = "GPUs" if gpus else "cores"
-    say(
-        f"Scoring {total - done:,} of {total:,} texts on this machine's {on} ({workers} at a time)."
-    )
+        limits = recipe.settings.tasks
+        most *= len(recipe.settings.perturbations.chunks()) if "filler" in recipe.models else 1
+    gpus, weights = gpu_memory()[:most], recipe.weight_bytes()
+    cores, free = min(resources.cores(), most), resources.free_memory()
+    workers = count_workers(wanted and min(wanted, most), cores, free, gpus, weights)
+    if not gpus:  # where time grows with the models
+        limits = limits.model_copy(update={"seconds": limits.seconds * max(weights / GIB, 1)})
+    on = f"this machine's {'GPUs' if gpus else 'cores'} ({workers} at a time)"
+    say(f"Scoring {total - done:,} of {total:,} texts on {on}.")
     if isinstance(recipe, ZeroShot):
         recipe.fetch()  # once, with progress bars, and not in every worker
-    outcomes = Outcomes()
-    # No spare CPUs, or Ray would start more workers, and each would load the models.
-    with local_ray(workers, min(len(gpus), workers)):
-        pool: TaskPool[Task] = TaskPool(recipe, workers, gpus_each)
-        with progress("Scoring", total, done) as advance:
-            for position, result in fan_out(ledger.pending(), pool, limits):
-                ledger.record(position, result)
-                advance(1)
-                outcomes.add(result)
-                if not done and outcomes.texts < total:  # whoever resumes has seen the failures
-                    outcomes.check_going()
+    return local_pool(recipe, workers, min(len(gpus), workers)), limits
 
 
 def _read(

@@ -10,7 +10,7 @@ import secrets
 import site
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import chdir, contextmanager
 from pathlib import Path
 
 from orchestration.janitor import watched_folder
@@ -48,8 +48,8 @@ def _home_at(folder: str) -> Iterator[None]:
 
 
 @contextmanager
-def local_ray(cpus: int, gpus: int) -> Iterator[None]:
-    """A private Ray, with none of its processes or files left afterwards."""
+def local_ray(cpus: int, gpus: int) -> Iterator[Path]:
+    """A private Ray and its folder, with none of its processes or files left afterwards."""
     worker_variables = {
         "HOME": str(Path.home()),
         "TRANSFORMERS_VERBOSITY": "error",
@@ -63,7 +63,9 @@ def local_ray(cpus: int, gpus: int) -> Iterator[None]:
         try:
             # Or packages installed with `pip install --user` would vanish with the real home.
             os.environ.setdefault("PYTHONUSERBASE", site.getuserbase())
-            with _home_at(home):
+            # Workers import from the current folder first, which may hold another `core`.
+            imports_from_here = bool({"", str(Path.cwd())} & set(sys.path))
+            with _home_at(home), chdir("." if imports_from_here else home):
                 ray.init(
                     address="local",
                     num_cpus=cpus,
@@ -74,6 +76,6 @@ def local_ray(cpus: int, gpus: int) -> Iterator[None]:
                     runtime_env={"env_vars": worker_variables},
                     _temp_dir=home,
                 )
-            yield
+            yield Path(home)
         finally:
             ray.shutdown()

@@ -2,13 +2,15 @@
 
 import time
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from actors import scoring
 from core.detection.method import Recipe
-from core.errors import InputError, MithridateError
-from orchestration.session import ray
+from core.errors import InputError, MithridateError, in_brief
+from orchestration.session import local_ray, ray
 
 _LOAD_SECONDS = 3600
 _Tag = TypeVar("_Tag")
@@ -25,16 +27,23 @@ class Lost:
 class TaskPool(Generic[_Tag]):
     """Nothing waits in Ray's queue, so a task's time is its own, as is the blame for a crash."""
 
-    def __init__(self, recipe: Recipe, workers: int, gpus_each: float) -> None:
-        """Returns once the workers have loaded their models."""
+    def __init__(self, recipe: Recipe, workers: int, gpus: int, folder: Path) -> None:
+        """Returns once the workers have loaded their models. `folder` is for their locks."""
         _ = recipe.fingerprint  # worked out here once, not in every task
-        self._recipe, self._workers = ray.put(recipe), workers
-        # Retries are ours, to count them. Without max_calls, a GPU task's worker exits after it.
-        remote: Any = ray.remote(num_cpus=1, num_gpus=gpus_each, max_retries=0, max_calls=0)
+        seats = {folder / f"seat-{n}": n % gpus for n in range(workers)} if gpus else {}
+        self._setup, self._workers = ray.put(scoring.Setup(recipe, Path.cwd(), seats)), workers
+        options: dict[str, Any] = {"num_cpus": 1, "max_retries": 0}  # we count retries ourselves
+        if gpus:
+            options |= {
+                "num_gpus": 1000 // -(-workers // gpus) / 1000,
+                "max_calls": 0,  # or the worker would exit after each task
+                "runtime_env": {"env_vars": {"RAY_EXPERIMENTAL_NOSET_CUDA_VISIBLE_DEVICES": "1"}},
+            }
+        remote: Any = ray.remote(**options)
         self._tasks = {each: remote(each) for each in (scoring.load, scoring.begin, scoring.chunk)}
         self._running: dict[Any, tuple[_Tag, float]] = {}
         began = time.monotonic()
-        loading = [self._tasks[scoring.load].remote(self._recipe) for _ in range(workers)]
+        loading = [self._tasks[scoring.load].remote(self._setup) for _ in range(workers)]
         for each in loading:
             if isinstance(lost := _outcome(each, _LOAD_SECONDS), Lost):
                 raise MithridateError(
@@ -53,7 +62,7 @@ class TaskPool(Generic[_Tag]):
         return bool(self._running)
 
     def start(self, tag: _Tag, seconds: float, task: Callable[..., Any], *arguments: Any) -> None:
-        running = self._tasks[task].remote(self._recipe, *arguments)
+        running = self._tasks[task].remote(self._setup, *arguments)
         self._running[running] = (tag, seconds + self._grace)
 
     def finished(self) -> Iterator[tuple[_Tag, Any]]:
@@ -69,9 +78,16 @@ class TaskPool(Generic[_Tag]):
             elif left < waited and not ray.wait([running], timeout=0)[0]:
                 del self._running[running]
                 ray.cancel(running, force=True)
-                yield tag, Lost("its worker hung", timed_out=True)
+                yield tag, Lost("its worker hung, or needs more tasks.seconds", timed_out=True)
             else:
                 self._running[running] = (tag, left - waited)
+
+
+@contextmanager
+def local_pool(recipe: Recipe, workers: int, gpus: int = 0) -> Iterator[TaskPool[Any]]:
+    # No spare CPUs, or Ray would start more workers, and each would load the models.
+    with local_ray(workers, gpus) as folder:
+        yield TaskPool(recipe, workers, gpus, folder)
 
 
 def _outcome(running: Any, timeout: float | None) -> Any:
@@ -81,8 +97,7 @@ def _outcome(running: Any, timeout: float | None) -> Any:
         cause = error.cause
         if isinstance(cause, InputError):  # about the models, so no other text would fare better
             raise InputError(str(cause)) from None
-        first_line = str(cause).partition("\n")[0][:200]
-        return Lost(f"its worker raised {type(cause).__name__} ({first_line})")
+        return Lost(f"its worker raised {in_brief(cause)}")
     except ray.exceptions.GetTimeoutError:
         return Lost("its worker hung", timed_out=True)
     except ray.exceptions.OutOfMemoryError:

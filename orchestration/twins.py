@@ -7,7 +7,7 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 
 from core.errors import HopelessRunError
-from core.react.rewriter import Rewrite
+from core.react.records import Rewrite
 from core.react.settings import Settings
 from core.seeds import derive_seed
 from core.storage import FORMAT_VERSION, write_text

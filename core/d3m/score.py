@@ -115,7 +115,7 @@ class Tally:
 
         # A jackknife over masks, since fills of one mask aren't independent.
         masks = self._masks()
-        others = [fused(masks != mask) for mask in np.unique(masks)] if masks[-1] else []
+        others = [fused(masks != mask) for mask in np.unique(masks)] if masks[-1] >= 2 else []
         parts: dict[str, Any] = {
             "perturbations": len(masks),
             "standard_error": float(np.std(others) * (len(others) - 1) ** 0.5) if others else None,

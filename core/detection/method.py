@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 from core.d3m.score import Chunk, Subject, Tally
 from core.detection.results import Scored
-from core.errors import UnscorableError
+from core.errors import UnscorableError, in_brief
 from core.texts.normalise import normalise
 from core.texts.records import MAX_CHARACTERS
 
@@ -35,6 +35,13 @@ class Method(ABC):
             return Scored.failure(subject.words, str(error))
 
     def score(self, text: str) -> Scored:
+        """All of the work, in this process."""
+        try:
+            return self._score(text)
+        except (RuntimeError, MemoryError) as error:  # as torch raises when memory runs out
+            return Scored.failure(len(text.split()), f"scoring raised {in_brief(error)}")
+
+    def _score(self, text: str) -> Scored:
         begun = self.begin(text)
         if isinstance(begun, Scored):
             return begun

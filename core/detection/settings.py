@@ -53,7 +53,7 @@ class D3MSettings(Section):
 
 class TaskSettings(Section):
     attempts: int = Field(default=3, ge=1)
-    seconds: float = Field(default=600, gt=0)
+    seconds: float = Field(default=120, gt=0)
 
 
 class Settings(Section):
@@ -74,7 +74,6 @@ _CPU: Overrides = {
     "filler": {"model": "google-t5/t5-small", "top_k": 50, "precision": "auto"},
     "perturbations": {"chunk_size": 20, "masks": 15},
     "d3m": {"infiltration": 0, "sentences": 20, "quality": "gain", "normalisation": "none"},
-    "tasks": {"seconds": 120},
 }
 _GPU: Overrides = {
     "scorer": {

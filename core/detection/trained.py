@@ -37,6 +37,9 @@ class Trained:
     def provenance(self) -> dict[str, Any]:
         return {"detector": self.fingerprint}
 
+    def weight_bytes(self) -> int:
+        return (self.folder / "model.safetensors").stat().st_size
+
     def open(self) -> Method:
         return _Classifying(self.folder)
 

@@ -16,13 +16,18 @@ from core.detection.single_pass import SinglePass
 from core.errors import InputError
 from core.models import hub
 from core.models.filler import Filler
-from core.models.hardware import gpu_memory
+from core.models.hardware import frozen_dtype, gpu_memory
 from core.models.loading import load_tokenizer
 from core.models.scorer import Scorer
 from core.models.tagger import PIPELINE, pipeline_version
 from core.settings import Overrides, default_preset, layered, preset_named, read_overrides
 
 _SETTING = {"scorer": "scorer.model", "performer": "scorer.performer", "filler": "filler.model"}
+
+
+def _default_preset() -> str:
+    # A GPU without bf16 needs twice the memory.
+    return default_preset([each * 2 // frozen_dtype("auto").itemsize for each in gpu_memory()])
 
 
 class ZeroShot(BaseModel):
@@ -47,7 +52,7 @@ class ZeroShot(BaseModel):
         method = method.lower()
         if method not in METHODS:
             raise InputError(f"There is no method {method!r}. Choose from {', '.join(METHODS)}.")
-        preset = preset or (before.preset if before else default_preset(gpu_memory()))
+        preset = preset or (before.preset if before else _default_preset())
         base = preset_named(PRESETS, preset)
         if before and preset == before.preset:  # a later release's presets may differ
             base = before.settings.model_dump()
@@ -101,6 +106,14 @@ class ZeroShot(BaseModel):
             for role, model in self.models.items()
         }
         return {"detector": self.fingerprint, "method": self.method, "models": models}
+
+    def weight_bytes(self) -> int:
+        precisions = {"filler": self.settings.filler.precision}
+        return sum(
+            model.parameters
+            * frozen_dtype(precisions.get(role, self.settings.scorer.precision)).itemsize
+            for role, model in self.models.items()
+        )
 
     def fetch(self) -> dict[str, str]:
         """Each role's folder, downloaded if it isn't on this machine."""

@@ -6,25 +6,27 @@ from typing import TypeVar
 import torch
 
 _Result = TypeVar("_Result")
+_SHARE_OF_GPU = 4  # a batch may take a quarter of it
 
 
 class BatchLimit:
-    """How much goes in a batch: set by a GPU's free memory, and halved whenever that runs out."""
+    """How much goes in a batch. It depends on the device alone, and not on earlier texts."""
 
     def __init__(self, device: torch.device, unit_bytes: int, on_cpu: int, most: int) -> None:
-        self.size = on_cpu
+        self._size = on_cpu
         if device.type == "cuda":
-            free, _ = torch.cuda.mem_get_info(device)
-            self.size = max(1, min(most, free // 2 // unit_bytes))
+            memory = torch.cuda.get_device_properties(device).total_memory
+            self._size = max(1, min(most, memory // _SHARE_OF_GPU // unit_bytes))
 
     def run(self, work: Callable[[int], _Result]) -> _Result:
-        """`work(size)`, with the largest size that has fitted so far."""
+        """`work(size)`, again with half the size for as long as memory runs out."""
+        size = self._size
         while True:
             try:
-                return work(self.size)
+                return work(size)
             except torch.OutOfMemoryError:
-                if self.size == 1:
+                if size == 1:
                     raise
             # Outside the handler, whose traceback keeps the failed batch's tensors alive.
-            self.size //= 2
+            size //= 2
             torch.cuda.empty_cache()

@@ -1,6 +1,7 @@
 """A T5 that fills gaps in a text."""
 
 import random
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -86,12 +87,18 @@ class Filler:
         self, inputs: Sequence[Gapped], seeds: Sequence[Sequence[int]]
     ) -> list[list[Fills | None]]:
         """For each input, a sample for each of its seeds; None where T5 dropped a sentinel."""
-        samples = max(map(len, seeds))
+        rows = [(at, seed) for at, own in enumerate(seeds) for seed in own]
 
-        def in_batches(rows: int) -> list[list[Fills | None]]:
-            size = max(rows // samples, 1)
-            batches = [slice(at, at + size) for at in range(0, len(inputs), size)]
-            return [each for part in batches for each in self._fill(inputs[part], seeds[part])]
+        def in_batches(size: int) -> list[list[Fills | None]]:
+            fills: list[list[Fills | None]] = [[] for _ in inputs]
+            for first in range(0, len(rows), size):
+                batch = defaultdict(list)
+                for at, seed in rows[first : first + size]:
+                    batch[at].append(seed)
+                answers = self._fill([inputs[at] for at in batch], list(batch.values()))
+                for at, own in zip(batch, answers, strict=True):
+                    fills[at] += own
+            return fills
 
         return self._limit.run(in_batches)
 
@@ -135,11 +142,11 @@ class Filler:
             tokens = sample(logits, draws, self._top_k, self._temperature)
             if step == 1:  # on some texts T5 would start translating, however often it was asked
                 tokens.fill_(self._sentinels[0])
-            going = [
-                row
-                for row, token in enumerate(tokens.tolist())
-                if self._goes_on(live[row], token) and step < live[row].max_tokens
-            ]
+            going = list(range(len(live)))
+            for row, token in reversed(list(enumerate(tokens.tolist()))):
+                if not self._goes_on(live[row], token) or step == live[row].max_tokens:
+                    going[row] = going[-1]
+                    going.pop()
             if not going:
                 break
             if len(going) < len(live):

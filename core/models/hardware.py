@@ -2,6 +2,8 @@
 
 import torch
 
+from core.settings import Precision
+
 
 def best_device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
@@ -13,6 +15,26 @@ def has_bf16(device: torch.device) -> bool:
         return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     capabilities = torch.cpu.get_capabilities()
     return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
+
+
+def frozen_dtype(precision: Precision) -> torch.dtype:
+    """For a network that isn't trained. Never fp16, in which T5 overflows."""
+    bf16 = precision == "bf16" or (precision == "auto" and has_bf16(best_device()))
+    return torch.bfloat16 if bf16 else torch.float32
+
+
+def use_gpu(index: int) -> None:
+    torch.cuda.set_device(index)
+
+
+def gpu_is_stuck() -> bool:
+    """After some errors CUDA refuses all work until its process ends."""
+    try:
+        if torch.cuda.is_available():
+            torch.cuda.synchronize()
+    except RuntimeError:
+        return True
+    return False
 
 
 def gpu_memory() -> list[int]:

@@ -8,25 +8,22 @@ from tokenizers import Tokenizer
 from transformers import AutoTokenizer
 
 from core.errors import InputError
-from core.models.hardware import best_device, has_bf16
+from core.models.hardware import best_device, frozen_dtype
 from core.settings import Precision
 
 
 def load_frozen(builder: Any, folder: str, precision: Precision) -> Any:
-    """In bf16 or fp32, and never fp16, in which T5 overflows."""
-    device = best_device()
-    bf16 = precision == "bf16" or (precision == "auto" and has_bf16(device))
     try:
         network, loading = builder.from_pretrained(
             folder,
-            dtype=torch.bfloat16 if bf16 else torch.float32,
+            dtype=frozen_dtype(precision),
             use_safetensors=True,
             trust_remote_code=False,
             output_loading_info=True,
         )
         if loading["missing_keys"]:  # transformers would go on with random ones
             raise ValueError("some weights are missing")
-        return network.to(device).eval().requires_grad_(False)
+        return network.to(best_device()).eval().requires_grad_(False)
     except (OSError, ValueError, SafetensorError, torch.OutOfMemoryError) as error:
         cause = str(error).partition("\n")[0]
         raise InputError(

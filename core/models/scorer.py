@@ -213,7 +213,7 @@ class Scorer:
 
     def _token_scores(self, states: Tensor, nodes: Sequence[int], targets: Sequence[int]) -> Floats:
         """The scores of each target, as predicted by its node's row of `states`."""
-        needed, rows = self._tensor(list(nodes)).unique(return_inverse=True)
+        needed, rows = torch.unique(self._tensor(list(nodes)), return_inverse=True)
         tokens = self._tensor(list(targets))
         scores = torch.empty(len(tokens), 2, device=self._device)
         for at in range(0, len(needed), self._slice):

@@ -50,13 +50,14 @@ class T5Decoder:
         return states
 
     def _split(self, states: Tensor) -> Tensor:
-        return states.unflatten(-1, self._heads).transpose(1, 2)
+        return torch.unflatten(states, -1, self._heads).transpose(1, 2)
 
     def keep(self, rows: list[int]) -> None:
-        """Go on with only these rows, in this order."""
-        kept = self._seats.new_tensor(rows)
-        self._seats = self._seats[kept]
-        self._own[:, :, : len(rows), :, : self._step] = self._own[:, :, kept, :, : self._step]
+        """Go on with only these rows, in this order. Those that stay in place cost nothing."""
+        self._seats = self._seats[rows]
+        moved = [at for at, row in enumerate(rows) if at != row]
+        own = self._own[..., : self._step, :]
+        own[:, :, moved] = own[:, :, [rows[at] for at in moved]]
 
     def next_logits(self, tokens: Tensor) -> Tensor:
         """From each row's latest token, its logits."""

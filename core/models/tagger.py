@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from importlib import metadata
 
 from core.errors import InputError
 
 PIPELINE = "en_core_web_sm"
 _FOR_PARTS_OF_SPEECH = ["tok2vec", "tagger", "attribute_ruler"]  # entities need none of these
+_MOST_WORDS = 100_000
 _LONGEST_WORD = 100  # spaCy takes quadratic time over a run of punctuation
 
 
@@ -34,15 +36,15 @@ class Tagger:
 
         pipeline_version()
         unused = ["parser", "lemmatizer", *([] if parts_of_speech else _FOR_PARTS_OF_SPEECH)]
-        self._pipeline = spacy.load(PIPELINE, exclude=unused)
+        self._load = partial(spacy.load, PIPELINE, exclude=unused)
+        self._pipeline = self._load()
 
     def tag(self, texts: Iterable[str]) -> Iterator[list[Tag]]:
         for text in texts:
-            words = " ".join(word[:_LONGEST_WORD] for word in text.split())
-            # Or the vocabulary would keep every word of a corpus.
-            with self._pipeline.memory_zone():
-                tags = [
-                    Tag(token.lower_, token.is_stop, bool(token.ent_type), token.pos_)
-                    for token in self._pipeline(words)
-                ]
-            yield tags
+            # spaCy keeps every word that it meets. Its memory zones would double our time.
+            if len(self._pipeline.vocab) > _MOST_WORDS:
+                self._pipeline = self._load()
+            tokens = self._pipeline(" ".join(word[:_LONGEST_WORD] for word in text.split()))
+            yield [
+                Tag(each.lower_, each.is_stop, bool(each.ent_type), each.pos_) for each in tokens
+            ]

@@ -11,7 +11,7 @@ import faiss
 import numpy as np
 
 from core.arrays import Floats, State
-from core.react.prompt import Anchors
+from core.react.records import Anchors
 from core.react.settings import PoolSettings
 
 _UNSCORED = -1

@@ -8,9 +8,9 @@ import re
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 
 from core.errors import HopelessRunError
+from core.react.records import Anchors
 from core.texts.words import content_words
 
 REWRITER = (
@@ -27,14 +27,6 @@ WRITER = "You are a writer. You answer in plain paragraphs, with no title, list 
 _KEYWORDS = 8
 _TEMPLATE_TOKENS = 64  # room for a chat template's markup, and for the longest request
 _CONTROL_TOKEN = re.compile(r"<(?=[^\s<>]{1,40}>)|\[(?=/?[A-Z_]{3,40}\])")
-
-
-@dataclass(frozen=True)
-class Anchors:
-    """A style to write in, and one to avoid."""
-
-    human: str
-    machine: str
 
 
 def defuse(text: str) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from core.models.generators.protocol import Completion, Generator, Request
 from core.react import gate, prompt
-from core.react.prompt import Anchors
+from core.react.records import Anchors, Rewrite
 from core.react.settings import Settings
 from core.seeds import derive_seed
 from core.texts.passages import opening, split_passages
@@ -14,12 +14,6 @@ _MIN_REWRITTEN = 0.6  # of a text's words; passages that never pass are left out
 _MIN_TWIN_LENGTH = 0.75
 _TWIN_PASSAGE_WORDS = 80  # what a small model will write before it stops by itself
 _MIN_TWIN_TOPIC = 0.08  # a twin shares its subject with its source, not its content
-
-
-@dataclass(frozen=True)
-class Rewrite:
-    text: str | None  # None if the gate refused it
-    refusals: tuple[str, ...] = ()  # the reason for each refused attempt at a passage
 
 
 @dataclass

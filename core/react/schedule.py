@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from core.react.prompt import Anchors
+from core.react.records import Anchors
 from core.react.settings import Settings
 from core.seeds import derive_seed
 from core.texts.passages import split_passages

@@ -105,15 +105,17 @@ def test_if_most_texts_fail_the_run_fails_and_can_go_on(options, scorers, tmp_pa
     finished = detect(*command, "--resume")
     assert (finished.exit_code, "Most texts failed (22 of 22)" in finished.stderr) == (1, True)
     assert len((tmp_path / "out.jsonl").read_text().splitlines()) == 22
-    assert not (tmp_path / "out.jsonl.progress").exists()
+    assert "Scoring 22 of 22 texts" in finished.stderr  # the first 20 got another chance
 
 
 def test_a_trained_detector_gives_the_same_on_ray(root, options, tmp_path):
     (tmp_path / "bad.csv").write_text('text\noak1 oak2\n"oak3')
     command = ["bad.csv", "in.jsonl", "--model", root / "tests/stored/v1/detector"]
-    here, on_ray = detect(*command), detect(*command, "--workers", 1)
-    assert (on_ray.exit_code, on_ray.stdout) == (3, here.stdout)
-    assert "bad.csv" not in on_ray.stdout
+    (tmp_path / "core.py").write_text("raise ImportError('the user has a core too')")
+    here, on_ray = detect(*command), detect(*command, "--workers", 1, "--output", "out.txt")
+    assert (on_ray.exit_code, (tmp_path / "out.txt").read_text()) == (3, here.stdout)
+    assert not (tmp_path / "out.txt.progress").exists()
+    assert "bad.csv" not in here.stdout
     assert "stray quote" in on_ray.stderr
 
 
@@ -156,6 +158,8 @@ def test_a_user_s_own_keywords_change_the_density(options, tmp_path):
     def result():
         return json.loads(detect("a.txt", "--method", "d3m", "--format", "jsonl", *options).stdout)
 
+    table = detect("a.txt", "--method", "d3m", *options).stdout
+    assert all(each in table for each in ("tau_density", "preferred", "The cook, who hated"))
     general = result()
     with (tmp_path / "few.toml").open("a") as file:
         file.write('[d3m]\nkeywords = "words.txt"\n')

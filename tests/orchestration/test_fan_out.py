@@ -1,5 +1,6 @@
 """The fan-out on real Ray, with a method that misbehaves on request."""
 
+import psutil
 import pytest
 
 from core.detection.settings import Settings, TaskSettings
@@ -8,13 +9,14 @@ from core.settings import layered
 from orchestration.fan_out import fan_out
 from orchestration.session import local_ray
 from orchestration.task_pool import TaskPool
+from tests.support.runs import wait_until
 from tests.support.unruly import Unruly
 
 
 @pytest.fixture(scope="module", autouse=True)
 def workers(tmp_path_factory):
-    with local_ray(2, 0):
-        TaskPool(Unruly(tmp_path_factory.mktemp("first"), Settings()), 2, 0)
+    with local_ray(2, 2) as folder:
+        TaskPool(Unruly(tmp_path_factory.mktemp("first"), Settings()), 2, 0, folder)
         yield
 
 
@@ -23,8 +25,9 @@ def method(tmp_path):
     return Unruly(tmp_path, Settings())
 
 
-def scores(method, texts, workers=2, **limits):
-    finished = list(fan_out(enumerate(texts), TaskPool(method, workers, 0), TaskSettings(**limits)))
+def scores(method, texts, workers=2, gpus=0, **limits):
+    pool = TaskPool(method, workers, gpus, method.folder)
+    finished = list(fan_out(enumerate(texts), pool, TaskSettings(**limits)))
     assert sorted(position for position, _ in finished) == list(range(len(texts)))
     return [scored for _, scored in sorted(finished, key=lambda each: each[0])]
 
@@ -50,7 +53,7 @@ def test_scores_depend_on_neither_workers_nor_order(tmp_path, stop_error):
 def test_texts_are_read_only_as_workers_fall_free(method):
     read = []
     texts = ((read.append(n) or n, f"text{n}") for n in range(40))
-    for done, _ in enumerate(fan_out(texts, TaskPool(method, 2, 0), TaskSettings())):
+    for done, _ in enumerate(fan_out(texts, TaskPool(method, 2, 0, method.folder), TaskSettings())):
         assert len(read) <= done + 3
     assert len(read) == 40
 
@@ -64,7 +67,7 @@ def test_a_text_that_kills_its_worker_gets_a_note_and_a_retry_changes_nothing(me
     texts = ["die 3", "raise begin", "die 2 once", "fine"]
     died, raised, *others = scores(method, texts, attempts=2)
     assert (died.score, died.failed) == (None, True)
-    assert died.notes == ("given up after 2 attempts: its worker died",)
+    assert died.notes == ("given up at attempt 2: its worker died",)
     assert "raised ValueError (no good)" in raised.notes[0]
     assert len(method.lines("die 3 at 3")) == len(method.lines("die 2 once at 2")) == 2
     assert others == list(map(method.score, texts[2:]))
@@ -72,5 +75,18 @@ def test_a_text_that_kills_its_worker_gets_a_note_and_a_retry_changes_nothing(me
 
 def test_a_text_that_hangs_or_freezes_its_worker_gets_a_note(method):
     hung, frozen, fine = scores(method, ["hang 0", "freeze begin", "fine"], attempts=1, seconds=3)
-    assert hung.notes == frozen.notes == ("given up after 1 attempts: its worker hung",)
+    assert hung.notes == frozen.notes
+    assert "its worker hung" in hung.notes[0]
     assert fine == method.score("fine")
+    for line in method.lines("hang 0 at 0") + method.lines("freeze"):
+        wait_until(lambda line=line: not psutil.pid_exists(int(line.split()[-1])))
+
+
+def test_a_worker_keeps_its_models_and_its_gpu_and_its_successor_takes_that_gpu(method):
+    """Ray is told of two GPUs. The method stands in for CUDA, which a "stick" leaves stuck."""
+    texts = ["text", "slow 1", "stick 4 once", "slow 2", "slow 3"]
+    assert scores(method, texts, gpus=2) == list(map(method.score, texts))
+    seated = {pid: gpu for _, gpu, pid in map(str.split, method.lines("gpu"))}
+    assert len(seated) == len(method.lines("load")) == 3
+    del seated[method.lines("stick 4 once at 4")[0].split()[-1]]
+    assert sorted(seated.values()) == ["0", "1"]

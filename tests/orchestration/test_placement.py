@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from core.errors import InputError
 from core.settings import default_preset
-from orchestration.placement import GIB, place, place_workers
+from orchestration.placement import GIB, count_workers, place
 
 NEEDS = {"generator": 6 * GIB, "surrogate": GIB, "target": 3 * GIB}
 
@@ -42,15 +42,15 @@ def test_a_small_gpu_gets_the_small_models():
 @pytest.mark.parametrize(
     ("wanted", "free", "gpus", "expected"),
     [
-        (None, 64, 0, (16, 0)),
-        (None, 9, 0, (3, 0)),  # 2.12 GiB each, after Ray's 1
-        (2, 64, 0, (2, 0)),
-        (None, 64, 4, (4, 1)),
-        (5, 64, 2, (5, 0.333)),
+        (None, 64, 0, 16),
+        (None, 9, 0, 3),  # 2.12 GiB each, after Ray's 1
+        (2, 64, 0, 2),
+        (None, 64, 4, 4),
+        (5, 64, 2, 5),
     ],
 )
 def test_workers_fill_the_cores_or_gpus_as_far_as_memory_goes(wanted, free, gpus, expected):
-    assert place_workers(wanted, 16, free * GIB, [24 * GIB] * gpus, 200_000_000) == expected
+    assert count_workers(wanted, 16, free * GIB, [24 * GIB] * gpus, 800_000_000) == expected
 
 
 @pytest.mark.parametrize(
@@ -59,4 +59,4 @@ def test_workers_fill_the_cores_or_gpus_as_far_as_memory_goes(wanted, free, gpus
 )
 def test_workers_that_do_not_fit_are_refused(wanted, free, gpus, cure):
     with pytest.raises(InputError, match=cure):
-        place_workers(wanted, 16, free * GIB, [24 * GIB] * gpus, 200_000_000)
+        count_workers(wanted, 16, free * GIB, [24 * GIB] * gpus, 800_000_000)

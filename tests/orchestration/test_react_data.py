@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 
 from core.errors import HopelessRunError
-from core.react.rewriter import Rewrite
+from core.react.records import Rewrite
 from core.react.settings import Settings
 from core.texts.records import HUMAN, MACHINE
 from orchestration.demo import demo_examples

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +11,7 @@ from core.d3m.score import Chunk, Subject, Values
 from core.detection.method import Method
 from core.detection.settings import Settings
 from core.errors import InputError
+from core.models import hardware
 from core.seeds import derive_seed
 
 
@@ -18,7 +20,11 @@ class Unruly(Method):
     folder: Path  # where each load and each task leaves a line
     settings: Settings
 
-    fingerprint = property(lambda self: str(self.folder))
+    @property
+    def fingerprint(self):
+        if "pytest" not in sys.modules:  # in a worker
+            hardware.use_gpu = lambda index: self._log(f"gpu {index}")
+        return str(self.folder)
 
     def open(self):
         self._log("load")
@@ -40,6 +46,9 @@ class Unruly(Method):
             return
         if fault == "raise":
             raise ValueError("no good")
+        if fault == "stick":
+            hardware.gpu_is_stuck = lambda: True
+            raise RuntimeError("CUDA error")
         if fault == "refuse":
             raise InputError("The model is damaged.")
         if fault in ("hang", "slow"):

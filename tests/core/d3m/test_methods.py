@@ -136,6 +136,7 @@ def test_two_thousand_words_are_perturbed_to_the_end(filler, methods):
     for edits in perturb(filler, text, 0, settings(count=2, perturbations={"masks": 1})):
         assert len(edits) == int(len(text.split()) * 0.3 / 4) >= 150
         assert edits[-1].end > len(text) - 100
+    assert math.isfinite(methods["detectgpt"].score(text).score)
     scored = methods["paper"].score(text)
     assert (len(scored.parts["weak_sentences"]), scored.words) == (3, len(text.split()))
 
@@ -188,6 +189,15 @@ def test_failed_fills_are_asked_for_again_in_smaller_parts(filler, monkeypatch):
     for edits in perturb(filler, TEXT, 0, settings()):
         assert len(edits) == 3
         assert edits[0].end < edits[1].start < edits[2].start
+
+
+def test_running_out_of_memory_on_one_text_is_only_its_note(scorer, filler, monkeypatch):
+    def fill(inputs, seeds):
+        raise torch.OutOfMemoryError("no room\nat all")
+
+    monkeypatch.setattr(filler, "fill", fill)
+    scored = DetectGPT(settings(), scorer, filler).score(TEXT)
+    assert (scored.failed, scored.notes) == (True, ("scoring raised OutOfMemoryError (no room)",))
 
 
 def test_identical_perturbations_score_zero(scorer, t5):

@@ -54,6 +54,19 @@ def test_a_sample_depends_on_its_seed_and_not_on_its_neighbours(filler):
     assert filler.fill([["A", None] + ["long"] * 90, GAPPED], [[9] * 3, [4, 2]])[1] == alone[:0:-2]
 
 
+def test_samples_survive_running_out_of_memory(filler, monkeypatch):
+    asked = ([GAPPED, GAPPED[1:]], [[1, 2, 3], [4, 5]])
+    expected, fill = filler.fill(*asked), filler._fill
+
+    def cramped(inputs, seeds):
+        if sum(map(len, seeds)) > 2:
+            raise torch.OutOfMemoryError
+        return fill(inputs, seeds)
+
+    monkeypatch.setattr(filler, "_fill", cramped)
+    assert filler.fill(*asked) == expected
+
+
 def test_the_likeliest_fills_are_those_of_transformers(t5):
     tokenizer = transformers.AutoTokenizer.from_pretrained(t5)
     question = tokenizer("The cat <extra_id_0> on the mat and <extra_id_1> asleep.").input_ids
@@ -70,7 +83,7 @@ def test_a_sentinel_in_the_text_is_not_a_gap(filler):
 
 
 def test_gaps_that_t5_would_overlook_or_leave_empty_are_filled(filler):
-    ends = "the copy first before sending the original request.".split()
+    ends = ["the", "copy", "first", "before", "sending", "the", "original", "request."]
     questions = [
         [*ends, None],
         [None, *ends],

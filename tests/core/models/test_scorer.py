@@ -1,4 +1,5 @@
 import random
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -86,7 +87,8 @@ def test_models_that_are_not_causal_are_refused(tmp_path, scorers, folders):
 
 
 def test_a_batch_is_sized_to_a_gpu_and_halved_when_it_runs_out(monkeypatch):
-    monkeypatch.setattr(torch.cuda, "mem_get_info", lambda device: (8000, 16000))
+    gpu = SimpleNamespace(total_memory=16000)
+    monkeypatch.setattr(torch.cuda, "get_device_properties", lambda device: gpu)
     limit, tried = BatchLimit(torch.device("cuda"), 100, on_cpu=1, most=64), []
 
     def work(size, room=10):
@@ -95,6 +97,20 @@ def test_a_batch_is_sized_to_a_gpu_and_halved_when_it_runs_out(monkeypatch):
             raise torch.OutOfMemoryError
         return size
 
-    assert (limit.run(work), limit.run(work), tried) == (10, 10, [40, 20, 10, 10])
+    assert (limit.run(work), limit.run(work), tried) == (10, 10, [40, 20, 10] * 2)
     with pytest.raises(torch.OutOfMemoryError):
         limit.run(lambda size: work(size, room=0))
+
+
+def test_scores_survive_running_out_of_memory(scorers, monkeypatch):
+    scorer = Scorer(scorers["scorer"], 64, "fp32")
+    variants = [[1, 2, n, 4, 5, 6] for n in range(20)]
+    expected, grow = scorer.score([1, 2, 3], variants), scorer._grow
+
+    def cramped(trunk, tree):
+        if len(tree.tokens) > 10:
+            raise torch.OutOfMemoryError
+        return grow(trunk, tree)
+
+    monkeypatch.setattr(scorer, "_grow", cramped)
+    assert np.allclose(scorer.score([1, 2, 3], variants), expected, atol=1e-4)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from core.react.pool import Pool
-from core.react.prompt import Anchors
+from core.react.records import Anchors
 from core.react.settings import PoolSettings
 
 

@@ -4,7 +4,7 @@ from core.errors import HopelessRunError
 from core.models.generators.protocol import Completion
 from core.react import prompt
 from core.react.presets import resolve
-from core.react.prompt import Anchors
+from core.react.records import Anchors
 from core.react.rewriter import Rewriter
 
 
