@@ -1,7 +1,7 @@
 """The two ways that `detect` scores its inputs: in its own process, or on Ray."""
 
 import shutil
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,7 +19,7 @@ from orchestration.scoring_options import Choice
 @dataclass(frozen=True)
 class Batch:
     scores: Iterable[tuple[str, Scored]]  # with their ids, in the input's order
-    provenance: dict[str, Any]
+    provenance: Callable[[], dict[str, Any]]  # which may have to read all of the weights
     problems: list[str]  # with files that were left out
 
 
@@ -35,7 +35,7 @@ def in_process(inputs: Sequence[Path], choice: Choice) -> Iterator[Batch]:
         for document in documents:
             scores.append((document.id, method.score(document.text)))
             advance(1)
-    yield Batch(scores, recipe.provenance(), problems)
+    yield Batch(scores, recipe.provenance, problems)
 
 
 @contextmanager
@@ -58,7 +58,7 @@ def on_ray(
         stack.enter_context(claim(folder, resume))
         job = scoring_job.prepare(folder, inputs, choice)
         with scoring_job.scored(job, workers, impatient=bool(output)) as ledger:
-            yield Batch(ledger.results(), job.recipe.provenance(), job.problems)
+            yield Batch(ledger.results(), job.recipe.provenance, job.problems)
         scoring_job.discard(folder)
     if output:
         shutil.rmtree(folder, ignore_errors=True)

@@ -77,7 +77,7 @@ def detect(
             results = (judge(id_, outcomes.add(scored), threshold) for id_, scored in batch.scores)
             with _destination(output) as file:
                 if format is Format.JSONL:
-                    write_jsonl(results, batch.provenance, file)
+                    write_jsonl(results, batch.provenance(), file)
                 else:
                     write_table(results, file)
             for problem in batch.problems:
@@ -101,7 +101,7 @@ def keywords(inputs: options.Inputs) -> None:
         passages = (each for text in texts for each in split_passages(text, _WORDS_TO_TAG))
         if not (words := fit_keywords(Tagger(parts_of_speech=True).tag(passages))):
             raise InputError("These texts have no nouns or verbs. Give English prose.")
-        print("\n".join(words))
+        sys.stdout.buffer.write("".join(f"{word}\n" for word in words).encode())
 
 
 def _check_output(output: Path | None, inputs: list[Path]) -> None:

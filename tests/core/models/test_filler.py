@@ -67,6 +67,11 @@ def test_samples_survive_running_out_of_memory(filler, monkeypatch):
     assert filler.fill(*asked) == expected
 
 
+def test_bf16_fills_too(t5):
+    filler = Filler(t5, 1, 1.0, "bf16")
+    assert filler.fill([["The", "capital", None, "France", "is", "Paris."]], [[0]]) == [[("of",)]]
+
+
 def test_the_likeliest_fills_are_those_of_transformers(t5):
     tokenizer = transformers.AutoTokenizer.from_pretrained(t5)
     question = tokenizer("The cat <extra_id_0> on the mat and <extra_id_1> asleep.").input_ids
