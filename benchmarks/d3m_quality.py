@@ -20,21 +20,17 @@ from core.detection.settings import PRESETS, SINGLE_PASS, Settings
 from core.settings import Overrides, layered
 
 PAIRS = 50
-FEW = 10  # perturbations, for the methods that read every one whole
+FEW = 10  # perturbations, for DetectGPT, which reads every one whole
 CPU = layered(Settings, PRESETS["cpu"])
-SMALL_MODELS = {
-    "scorer": CPU.scorer.model_dump(),
-    "filler": CPU.filler.model_dump(include={"model", "precision"}),
-}
 Row = dict[str, Any]
 
 
-def scores_of(out: Path, texts: Path, method: str, preset: str, *changes: Overrides) -> list[Row]:
+def scores_of(out: Path, texts: Path, method: str, *changes: Overrides) -> list[Row]:
     # Every setting is spelled out, so that a run made under other settings refuses to resume.
     config = out.with_suffix(".toml")
-    config.write_text(tomli_w.dumps(layered(Settings, PRESETS[preset], *changes).model_dump()))
+    config.write_text(tomli_w.dumps(layered(Settings, PRESETS["cpu"], *changes).model_dump()))
     command = [sys.executable, "-m", "orchestration.d3m_run", texts, "--out", out, "--resume"]
-    arguments = ["--method", method, "--preset", preset, "--config", config]
+    arguments = ["--method", method, "--preset", "cpu", "--config", config]
     subprocess.run([str(each) for each in (*command, *arguments)], check=True, stdout=sys.stderr)
     return list(parquet.read_table(out / "scores.parquet").to_pylist())
 
@@ -56,10 +52,9 @@ def replayed(row: Row, changes: Overrides, every: int = 1) -> Scored:
 def main(data: Path, out: Path) -> None:
     texts = write_texts(out / "texts.jsonl", (e for own in reported_sets(data, PAIRS) for e in own))
     few = {"perturbations": {"count": FEW}}
-    d3m = scores_of(out / "d3m", texts, "d3m", "cpu")
-    passes = scores_of(out / "binoculars", texts, "binoculars", "cpu")
-    detectgpt = scores_of(out / "detectgpt", texts, "detectgpt", "cpu", few)
-    paper = scores_of(out / "paper", texts, "d3m", "paper", few, SMALL_MODELS)
+    d3m = scores_of(out / "d3m", texts, "d3m")
+    passes = scores_of(out / "binoculars", texts, "binoculars")
+    detectgpt = scores_of(out / "detectgpt", texts, "detectgpt", few)
 
     columns = {name: [row[name] for row in passes] for name in SINGLE_PASS} | {
         "d3m": [row["score"] for row in d3m],
@@ -69,7 +64,6 @@ def main(data: Path, out: Path) -> None:
             replayed(row, few, CPU.perturbations.count // FEW).score for row in d3m
         ],
         f"detectgpt, k = {FEW}": [row["score"] for row in detectgpt],
-        f"d3m as published, k = {FEW}": [row["score"] for row in paper],
     }
     for error in (0.03, 0.04, 0.06):
         stopped = [replayed(row, {"perturbations": {"stop_error": error}}) for row in d3m]
