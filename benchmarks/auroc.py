@@ -23,4 +23,4 @@ def resampled(scores: ArrayLike) -> NDArray[np.float64]:
 
 def with_interval(values: NDArray[np.float64]) -> str:
     low, high = np.percentile(values[1:], [2.5, 97.5])
-    return f"{values[0]:.2f} ({low:.2f} to {high:.2f})"
+    return f"{values[0]:.3f} ({low:.2f} to {high:.2f})"

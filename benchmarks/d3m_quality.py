@@ -20,7 +20,7 @@ from core.detection.settings import PRESETS, SINGLE_PASS, Settings
 from core.settings import Overrides, layered
 
 PAIRS = 50
-FEW = 10  # perturbations, for DetectGPT, which reads every one whole
+FEW = 8  # perturbations, for DetectGPT, which reads every one whole
 CPU = layered(Settings, PRESETS["cpu"])
 Row = dict[str, Any]
 

@@ -12,7 +12,7 @@ from orchestration.task_pool import local_pool
 
 def main(data: Path) -> None:
     recipe = ZeroShot.choose("d3m", "cpu", None, {})
-    corpus = [each.text for own in reported_sets(data, 1) for each in own]
+    corpus = [each.text for own in reported_sets(data, 1) for each in own][:4]
     seconds, scores = {}, {}
     for workers in (1, 2):
         with local_pool(recipe, workers) as pool:
