@@ -26,6 +26,7 @@ os.environ.update(
     RAY_USAGE_STATS_REPORT_URL="disabled",
     RAY_AUTH_MODE="token",
     RAY_ENABLE_UV_RUN_RUNTIME_ENV="0",
+    RAY_task_events_report_interval_ms="0",  # or Ray keeps a record of each task in memory
 )
 os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))
 
