@@ -8,9 +8,9 @@ VLLM := $(shell sed -n 's/^vllm = \["\(.*\)"\]/\1/p' pyproject.toml)
 # Training goes on without spaCy's pipeline, if that can't be had.
 run: .venv/.installed
 	-@$(MAKE) --silent .venv/.spacy
-	$(BIN)/python -m orchestration.react_run $(ARGS)
+	$(BIN)/python -m orchestration.react_run $(if $(findstring --cluster,$(ARGS)),,--local) $(ARGS)
 
-test: install lint .tools/$(subst ==,-,$(VLLM)).fetched .tools/llama
+test: install lint .tools/$(subst ==,-,$(VLLM)).fetched .tools/llama .tools/minio
 	$(BIN)/python -m pytest $(ARGS)
 
 lint: .venv/.installed
@@ -43,8 +43,10 @@ install: .venv/.installed .venv/.spacy
 	$(PIP) download --no-deps --platform manylinux_2_28_x86_64 --dest .tools '$(VLLM)'
 	touch $@
 
-# A real OpenAI-compatible server. Without one, its tests are skipped.
-.tools/llama:
+# A real OpenAI-compatible server, and a real S3. Without them, their tests are skipped.
+.tools/llama: PACKAGE = llama.cpp=*=cpu*
+.tools/minio: PACKAGE = minio-server
+.tools/llama .tools/minio:
 	if command -v micromamba; then \
-		micromamba create --yes --quiet --prefix "$(CURDIR)/$@" -c conda-forge 'llama.cpp=*=cpu*'; \
+		micromamba create --yes --quiet --prefix "$(CURDIR)/$@" -c conda-forge '$(PACKAGE)'; \
 	fi

@@ -12,7 +12,7 @@ from core.react.rewriter import Rewriter
 class GeneratorService(Service):
     def load(self, state: State | None) -> None:
         setup = self.setup
-        generator = open_generator(setup.folder, setup.settings.generator, setup.gpu_share)
+        generator = open_generator(setup.folder, setup.settings.generator, setup.vllm_fraction)
         self.rewriter = Rewriter(generator, setup.settings)
 
     def state(self) -> State:

@@ -1,7 +1,8 @@
 """What the four actors share: each message is applied once, and in its turn."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 from uuid import UUID
 
@@ -22,9 +23,11 @@ class Setup:
     settings: Settings
     folder: str = ""  # the party's model
     threads: int = 1
-    gpu_share: float = 0
+    vllm_fraction: float = 0
     total_steps: int = 0
     texts: Sequence[str] = ()  # what the pool starts with
+    # Here and not in Ray's runtime environment, which its dashboard shows.
+    secrets: Mapping[str, str] = field(default_factory=dict, repr=False)
 
 
 class Service:
@@ -35,6 +38,11 @@ class Service:
         self._position = (0, -1)
         self._last: tuple[UUID, Any] | None = None
         self._failure: Exception | None = None
+        os.environ.update(setup.secrets)
+
+    def fetch_model(self, fetch: Callable[[], str]) -> None:
+        """Before the first message, and apart from it, since a download may take very long."""
+        self.setup = replace(self.setup, folder=fetch())
 
     def handle(self, message: Message[Any]) -> Any:
         if self._failure:  # it may have been left half-changed

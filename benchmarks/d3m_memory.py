@@ -9,40 +9,25 @@ import resource
 import subprocess
 import sys
 import tempfile
-from contextlib import closing
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 import psutil
 
-from core.detection.method import Method
+from benchmarks.pools import ready_pool
+from benchmarks.stand_ins import Counting
 from core.detection.results import Scored
 from core.detection.settings import TaskSettings
 from core.detection.zero_shot import ZeroShot
 from orchestration.fan_out import fan_out
-from orchestration.ledger import Ledger
+from orchestration.run_folder import RunFolder
 from orchestration.scores_file import SCORES_FILE, write_scores
 from orchestration.scoring_job import prepare
 from orchestration.scoring_options import Choice
-from orchestration.task_pool import local_pool
+from orchestration.scoring_work import open_ledger
+from orchestration.sites import ThisMachine
 
 SIZES, THROUGH_RAY = (100, 1_000_000), 10_000
-
-
-class Counting(Method):
-    """A recipe for itself, which only counts characters."""
-
-    fingerprint, has_probability = "counting", False
-
-    def provenance(self) -> dict[str, Any]:
-        return {}
-
-    def open(self) -> Method:
-        return self
-
-    def _begin(self, text: str, normalised: str) -> Scored:
-        return Scored(len(text), 1)
 
 
 def run(size: int, folder: Path) -> None:
@@ -50,10 +35,12 @@ def run(size: int, folder: Path) -> None:
     with corpus.open("w") as file:
         for number in range(size):
             print(json.dumps({"id": number, "text": f"{number:09} " * 100}), file=file)
-    job = prepare(folder, [corpus], Choice(method="log-prob", preset="cpu"))
+    job = prepare(
+        RunFolder(folder, "run"), ThisMachine(), [corpus], Choice(method="log-prob", preset="cpu")
+    )
     assert isinstance(job.recipe, ZeroShot)
-    with closing(Ledger(folder)) as ledger:
-        with local_pool(Counting(), 1) as pool:
+    with open_ledger(folder) as ledger:
+        with ready_pool(Counting(), 1) as pool:
             for each in fan_out(islice(ledger.pending(), THROUGH_RAY), pool, TaskSettings()):
                 ledger.record(*each)
             others = sum(each.memory_full_info().pss for each in psutil.Process().children(True))

@@ -30,6 +30,7 @@ def scores_of(out: Path, texts: Path, method: str, *changes: Overrides) -> list[
     config = out.with_suffix(".toml")
     config.write_text(tomli_w.dumps(layered(Settings, PRESETS["cpu"], *changes).model_dump()))
     command = [sys.executable, "-m", "orchestration.d3m_run", texts, "--out", out, "--resume"]
+    command.append("--local")
     arguments = ["--method", method, "--preset", "cpu", "--config", config]
     subprocess.run([str(each) for each in (*command, *arguments)], check=True, stdout=sys.stderr)
     return list(parquet.read_table(out / "scores.parquet").to_pylist())

@@ -5,9 +5,9 @@ import time
 from pathlib import Path
 
 from benchmarks.d3m_data import reported_sets
+from benchmarks.pools import ready_pool
 from core.detection.zero_shot import ZeroShot
 from orchestration.fan_out import fan_out
-from orchestration.task_pool import local_pool
 
 
 def main(data: Path) -> None:
@@ -15,7 +15,7 @@ def main(data: Path) -> None:
     corpus = [each.text for own in reported_sets(data, 1) for each in own][:4]
     seconds, scores = {}, {}
     for workers in (1, 2):
-        with local_pool(recipe, workers) as pool:
+        with ready_pool(recipe, workers) as pool:
             for texts in (corpus, corpus[:1]):
                 began = time.monotonic()
                 scores[len(texts), workers] = dict(

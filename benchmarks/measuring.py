@@ -31,7 +31,15 @@ def measured_run(out: Path, *arguments: object) -> dict[str, Any]:
     """Run the training command, unless `out` already has its measurements."""
     saved = out.with_suffix(".json")
     if not saved.exists():
-        command = [sys.executable, "-m", "orchestration.react_run", "--out", out, *arguments]
+        command = [
+            sys.executable,
+            "-m",
+            "orchestration.react_run",
+            "--local",
+            "--out",
+            out,
+            *arguments,
+        ]
         began, peak = time.time(), 0
         driver = psutil.Popen(list(map(str, command)), stdout=subprocess.DEVNULL)
         while driver.poll() is None:

@@ -20,9 +20,11 @@ from core.react.schedule import Schedule
 from core.texts.passages import opening, split_passages
 from core.texts.splits import sample_per_label
 from orchestration.journal import Journal
-from orchestration.placement import ROLES, place
+from orchestration.placement import ROLES, Training
 from orchestration.react_data import load_examples
 from orchestration.react_steps import Steps, rate
+from orchestration.reservations import Planner
+from orchestration.resources import this_machine
 from orchestration.session import local_ray
 from orchestration.team import Team
 
@@ -42,7 +44,8 @@ def _closeness(margins: Floats, texts: list[str], row: Any) -> dict[str, Any]:
 
 def _measure(setups: dict[str, Setup], schedule: Schedule, texts: list[str]) -> dict[str, Any]:
     """The second round: the first scores the whole pool once, which is timed apart."""
-    team, journal = Team(place(_THREADS, [], {}), patience=900), Journal()
+    planner = Planner(this_machine, Training({"generator": 0}, False, _THREADS))
+    team, journal = Team(planner, {}, patience=900), Journal()
     team.start(setups | {"pool": replace(setups["pool"], texts=texts)}, 0, {})
     steps = Steps(team, schedule, setups["pool"].settings, journal)
     for step in range(schedule.clean_steps):

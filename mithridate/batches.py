@@ -12,7 +12,6 @@ from core.errors import InputError
 from core.texts.records import Document
 from orchestration.janitor import watched_folder
 from orchestration.progress import progress
-from orchestration.run_folder import RECORD_FILE, claim
 from orchestration.scoring_options import Choice
 
 
@@ -40,25 +39,38 @@ def in_process(inputs: Sequence[Path], choice: Choice) -> Iterator[Batch]:
 
 @contextmanager
 def on_ray(
-    inputs: Sequence[Path], choice: Choice, workers: int | None, output: Path | None, resume: bool
+    inputs: Sequence[Path],
+    choice: Choice,
+    workers: int | None,
+    cluster: Path | None,
+    local: bool,
+    output: Path | None,
+    resume: bool,
 ) -> Iterator[Batch]:
     """Progress is kept beside `output` until the block ends well. With none, it isn't kept."""
-    from orchestration import scoring_job
+    from orchestration.run_folder import RECORD_FILE, open_run
+    from orchestration.site_choice import chosen_site
 
     with ExitStack() as stack:
+        site = stack.enter_context(chosen_site(cluster, local or not cluster))
+
+        from orchestration import scoring_job
+        from orchestration.scoring_work import open_ledger
+
         if output:
-            folder = output.with_name(f"{output.name}.progress")
-            if (folder / RECORD_FILE).exists() and not resume:
+            path = output.with_name(f"{output.name}.progress")
+            if (path / RECORD_FILE).exists() and not resume:
                 raise InputError(
-                    f"{folder} holds an unfinished run. Add --resume to go on, or delete it."
+                    f"{path} holds an unfinished run. Add --resume to go on, or delete it."
                 )
         else:
-            folder = Path(stack.enter_context(watched_folder(None)))
-        stack.enter_context(scoring_job.resumable(folder if output else None))
-        stack.enter_context(claim(folder, resume))
-        job = scoring_job.prepare(folder, inputs, choice)
-        with scoring_job.scored(job, workers, impatient=bool(output)) as ledger:
+            path = Path(stack.enter_context(watched_folder(None)))
+        stack.enter_context(scoring_job.resumable(path if output else None))
+        folder = stack.enter_context(open_run(path, resume))
+        job = scoring_job.prepare(folder, site, inputs, choice)
+        scoring_job.score(job, workers, as_table=False, impatient=bool(output))
+        with open_ledger(path) as ledger:
             yield Batch(ledger.results(), job.recipe.provenance, job.problems)
-        scoring_job.discard(folder)
+        scoring_job.discard(path)
     if output:
-        shutil.rmtree(folder, ignore_errors=True)
+        shutil.rmtree(path, ignore_errors=True)

@@ -16,6 +16,7 @@ from core.errors import InputError
 from core.storage import atomically
 from mithridate.batches import in_process, on_ray
 from mithridate.output import write_jsonl, write_table
+from orchestration import run_options as shared
 from orchestration import scoring_options as options
 from orchestration.commands import explained
 from orchestration.outcomes import SOME_FAILED, Outcomes
@@ -49,9 +50,11 @@ def detect(
     format: Format = Format.TABLE,
     output: Annotated[Path | None, Option(help="Default: standard output.")] = None,
     workers: Annotated[int | None, Option(min=1, help="Score a large input on Ray.")] = None,
-    resume: Annotated[bool, Option("--resume", help="Continue --workers for --output.")] = False,
-    preset: options.Preset = None,
-    config: options.Config = None,
+    cluster: shared.ClusterFile = None,
+    local: Annotated[bool, Option("--local", help="The default.")] = False,
+    resume: Annotated[bool, Option("--resume", help="Continue on Ray, for --output.")] = False,
+    preset: shared.Preset = None,
+    config: shared.Config = None,
     scorer: options.Scorer = None,
     performer: options.Performer = None,
     filler: options.Filler = None,
@@ -68,8 +71,8 @@ def detect(
         check_threshold(threshold, has_probability=bool(model))
         _check_output(output, inputs)
         scoring = (
-            on_ray(inputs, choice, workers, output, resume)
-            if workers or resume
+            on_ray(inputs, choice, workers, cluster, local, output, resume)
+            if workers or cluster or resume
             else in_process(inputs, choice)
         )
         # The output is complete before the progress that could make it again is removed.

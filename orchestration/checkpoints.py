@@ -1,6 +1,7 @@
 """All four actors and the journal at one step, in a folder that is whole or absent."""
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from orchestration.journal import Journal
 from orchestration.placement import ROLES
 from orchestration.progress import say
 
+CHECKPOINTS_FOLDER = "checkpoints"
 _MANIFEST = "manifest.json"
 _JOURNAL = "journal.json"
 _FILES = (_JOURNAL, *(f"{role}.safetensors" for role in ROLES))
@@ -27,9 +29,19 @@ class Checkpoint:
     journal: Journal = field(default_factory=Journal)
 
 
+def prune(folder: Path, keep: int) -> None:
+    """Keep the newest of those that are whole. A copy from another machine may have been cut."""
+    every = sorted(folder.glob("step-*"))
+    whole = [each for each in every if all((each / name).exists() for name in (_MANIFEST, *_FILES))]
+    for path in {*every, *folder.glob(".step-*.partial")} - {*whole[-keep:]}:
+        remove(path)
+
+
 class Checkpoints:
-    def __init__(self, folder: Path, keep: int, models: dict[str, Any]) -> None:
-        self._folder, self._keep, self._models = folder, keep, models
+    def __init__(
+        self, folder: Path, keep: int, models: dict[str, Any], publish: Callable[[], object] = tuple
+    ) -> None:
+        self._folder, self._keep, self._models, self._publish = folder, keep, models, publish
 
     def save(self, checkpoint: Checkpoint) -> None:
         path = self._folder / f"step-{checkpoint.step:08d}"
@@ -52,7 +64,8 @@ class Checkpoints:
                 f"The checkpoint {path} can't be written ({error}). Earlier ones are intact. "
                 "Free some space on that disk."
             ) from None
-        self.prune(self._keep)
+        prune(self._folder, self._keep)
+        self._publish()
 
     def latest(self) -> Checkpoint:
         """The newest that is intact, or the start of the run."""
@@ -66,11 +79,6 @@ class Checkpoints:
                 remove(aside)
                 path.rename(aside)
         return Checkpoint()
-
-    def prune(self, keep: int) -> None:
-        drafts = self._folder.glob(".step-*.partial")
-        for path in [*sorted(self._folder.glob("step-*"))[:-keep], *drafts]:
-            remove(path)
 
     def _read(self, path: Path) -> Checkpoint:
         manifest = json.loads((path / _MANIFEST).read_bytes())

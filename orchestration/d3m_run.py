@@ -1,55 +1,60 @@
 """The command that scores a corpus with no training: `python -m orchestration.d3m_run`."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 from typer import Option
 
+from orchestration import run_options as shared
 from orchestration import scoring_options as options
 from orchestration.commands import explained
 from orchestration.outcomes import SOME_FAILED
 from orchestration.progress import say
-from orchestration.run_folder import RECORD_FILE, claim, default_folder
 
 
 def score(
     inputs: options.Inputs,
-    out: Annotated[Path | None, Option(help="Default: a new folder under runs/.")] = None,
+    out: shared.Out = None,
     method: options.Method = None,
     perturbations: options.Perturbations = None,
     workers: Annotated[int | None, Option(min=1, help="Default: every GPU, or core.")] = None,
-    preset: options.Preset = None,
-    config: options.Config = None,
+    preset: shared.Preset = None,
+    config: shared.Config = None,
     scorer: options.Scorer = None,
     performer: options.Performer = None,
     filler: options.Filler = None,
-    resume: Annotated[bool, Option("--resume", help="Continue the run in --out.")] = False,
+    cluster: shared.ClusterFile = None,
+    local: shared.Local = False,
+    resume: shared.Resume = False,
 ) -> None:
     """Score texts with D3M, or another --method that needs no training, into scores.parquet."""
     # Imported here so that --help needs neither torch nor Ray.
-    from core.detection.zero_shot import ZeroShot
-    from orchestration import scoring_job
-    from orchestration.ledger import LEDGER_FILE, remove_ledger
-    from orchestration.scores_file import SCORES_FILE, read_outcomes, write_scores
+    from orchestration.run_folder import default_folder, note_if_new
+    from orchestration.site_choice import chosen_site, run_at
 
     choice = options.Choice(None, method, preset, config, scorer, performer, filler, perturbations)
-    folder = out or default_folder("d3m", resume)
-    scores = folder / SCORES_FILE
-    with explained(), scoring_job.resumable(folder), claim(folder, resume):
-        if resume and not (folder / RECORD_FILE).exists():
-            say(f"{folder} holds no run yet, so this one starts from the beginning.")
-        job = scoring_job.prepare(folder, inputs, choice)
-        assert isinstance(job.recipe, ZeroShot)
-        for problem in job.problems:
-            say(problem)
-        if (folder / LEDGER_FILE).exists() or not scores.exists():
-            with scoring_job.scored(job, workers) as ledger:
-                write_scores(scores, ledger.results(), job.recipe)
-        outcomes = read_outcomes(scores)
-        print(f"Scored {outcomes.scored:,} of {outcomes.texts:,} texts, into {scores}.")
-        outcomes.check_finished()  # which keeps the ledger, for another try at the failures
-        remove_ledger(folder)
+    with explained(), chosen_site(cluster, local) as site:
+        from orchestration import scoring_job
+        from orchestration.scores_file import SCORES_FILE, read_outcomes
+        from orchestration.scoring_work import remove_progress
+
+        with (
+            run_at(site, out or default_folder("d3m", resume), resume) as folder,
+            scoring_job.resumable(folder.path),
+        ):
+            note_if_new(folder, resume)
+            job = scoring_job.prepare(folder, site, inputs, choice)
+            for problem in job.problems:
+                say(problem)
+            if not job.is_finished:
+                scoring_job.score(job, workers, as_table=True)
+            outcomes = read_outcomes(folder.path / SCORES_FILE)
+            counts = f"Scored {outcomes.scored:,} of {outcomes.texts:,} texts"
+            if outcomes.mostly_failed:  # and the ledger is kept, for another try at them
+                say(f"{counts}.")
+                outcomes.check_finished()
+            remove_progress(folder.path)
+    print(f"{counts}, into {folder.name_of(SCORES_FILE)}.")
     if outcomes.scored < outcomes.texts:
         say("The column named notes says why the others have no score.")
     if job.problems or outcomes.scored < outcomes.texts:

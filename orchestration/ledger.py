@@ -3,7 +3,6 @@
 import json
 import sqlite3
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict
 from pathlib import Path
 
 from core.detection.results import Scored
@@ -22,14 +21,15 @@ CREATE TABLE IF NOT EXISTS results (position INTEGER PRIMARY KEY, result TEXT);
 
 
 def remove_ledger(folder: Path) -> None:
-    for suffix in ("-wal", "-shm", ""):
-        (folder / f"{LEDGER_FILE}{suffix}").unlink(missing_ok=True)
+    for name in (f".{LEDGER_FILE}.partial", LEDGER_FILE):
+        for suffix in ("-wal", "-shm", ""):
+            (folder / f"{name}{suffix}").unlink(missing_ok=True)
 
 
 class Ledger:
-    def __init__(self, folder: Path) -> None:
-        (folder / LEDGER_FILE).touch(mode=0o600)  # it holds a copy of the texts
-        self._database = sqlite3.connect(folder / LEDGER_FILE)
+    def __init__(self, path: Path) -> None:
+        path.touch(mode=0o600)  # it holds a copy of the texts
+        self._database = sqlite3.connect(path)
         self._database.executescript(_SCHEMA)
 
     def close(self) -> None:
@@ -47,6 +47,11 @@ class Ledger:
         done, total = self._database.execute(query).fetchone()
         return done, total
 
+    def count_pending(self) -> int:
+        """How many texts have no result, or a failure."""
+        query = "SELECT count(*) FROM results WHERE NOT json_extract(result, '$.failed')"
+        return self.count()[1] - int(self._database.execute(query).fetchone()[0])
+
     def forget_failures(self) -> None:
         with self._database:
             self._database.execute("DELETE FROM results WHERE json_extract(result, '$.failed')")
@@ -62,10 +67,21 @@ class Ledger:
             [(position, text)] = rows
             yield position, json.loads(text)
 
-    def record(self, position: int, scored: Scored) -> None:
+    def record(self, position: int, scored: Scored) -> tuple[int, str]:
+        """Returns the row, which another ledger of the same texts can `merge`."""
+        row = (position, json.dumps(vars(scored)))
         with self._database:
-            row = [position, json.dumps(asdict(scored))]
             self._database.execute("INSERT INTO results VALUES (?, ?)", row)
+        return row
+
+    def merge(self, rows: Iterable[tuple[int, str]]) -> None:
+        """In any order, and any number of times: only a failure is ever replaced."""
+        query = """
+            INSERT INTO results VALUES (?, ?) ON CONFLICT (position)
+            DO UPDATE SET result = excluded.result WHERE json_extract(result, '$.failed')
+        """
+        with self._database:
+            self._database.executemany(query, rows)
 
     def results(self) -> Iterator[tuple[str, Scored]]:
         """Each text's id and score, in the input's order."""

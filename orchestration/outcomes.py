@@ -31,8 +31,12 @@ class Outcomes(BaseModel):
                 f"The first {self.failed} texts all failed. The last: {self.last_failure}."
             )
 
+    @property
+    def mostly_failed(self) -> bool:
+        return self.failed > self.scored
+
     def check_finished(self) -> None:
-        if self.failed > self.scored:
+        if self.mostly_failed:
             raise MithridateError(
                 f"Most texts failed ({self.failed:,} of {self.failed + self.scored:,}). "
                 f"The last: {self.last_failure}."

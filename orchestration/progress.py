@@ -15,6 +15,7 @@ from rich.progress import (
 )
 
 _console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+_outlets: list[Callable[[str], None]] = [_console.print]
 _LOG_SECONDS = 30
 
 
@@ -24,7 +25,16 @@ def printable(text: str) -> str:
 
 
 def say(message: str) -> None:
-    _console.print("\n".join(map(printable, message.split("\n"))))
+    _outlets[-1]("\n".join(map(printable, message.split("\n"))))
+
+
+@contextmanager
+def redirect_remarks(outlet: Callable[[str], None]) -> Iterator[None]:
+    _outlets.append(outlet)
+    try:
+        yield
+    finally:
+        _outlets.pop()
 
 
 @contextmanager

@@ -1,8 +1,12 @@
 """A React run from end to end: plan, train on Ray, save, test."""
 
 import json
+import os
 import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +14,7 @@ import tomli_w
 from safetensors import SafetensorError
 
 from actors.messages import WriteTwins
+from actors.service import Setup
 from core.errors import HopelessRunError, InputError, MithridateError
 from core.models import hub
 from core.react.records import Rewrite
@@ -17,100 +22,129 @@ from core.react.schedule import Schedule
 from core.storage import write_text
 from core.texts.records import Example
 from orchestration import react_outputs
-from orchestration.checkpoints import Checkpoints
+from orchestration.checkpoints import CHECKPOINTS_FOLDER, Checkpoints, prune
 from orchestration.commands import as_failure, own_command
 from orchestration.placement import ROLES
 from orchestration.progress import say
 from orchestration.react_data import Selection, length_warnings
 from orchestration.react_loop import train
-from orchestration.react_plan import Options, Plan, make_plan
-from orchestration.run_folder import RECORD_FILE, claim, default_folder
-from orchestration.session import local_ray
+from orchestration.react_plan import Options, Plan, check_server, make_plan
+from orchestration.reservations import Planner
+from orchestration.run_folder import RECORD_FILE, RunFolder, default_folder, note_if_new
+from orchestration.site_choice import AnySite, run_at
+from orchestration.sites import Site
 from orchestration.team import Team, supervise
 from orchestration.twins import Twins
 
 
 @dataclass(frozen=True)
 class Outcome:
-    folder: Path
+    folder: RunFolder
     metrics: dict[str, Any]
 
 
-def run(options: Options) -> Outcome:
+def run(options: Options, site: AnySite) -> Outcome:
     hub.quieten()
     name = options.train.name.split(".")[0] if options.train else "demo"
-    folder = options.out or default_folder(name or "react", options.resume)
-    if options == Options(out=options.out, resume=True) and not (folder / RECORD_FILE).exists():
-        raise InputError(
-            f"There is no run in {folder} to resume. Name its folder with --out, or if it was "
-            "stopped before it began, repeat the command that started it."
-        )
-    with claim(folder, options.resume):
-        plan = make_plan(options, folder)
-        metrics_file = folder / react_outputs.METRICS_FILE
-        if metrics_file.exists():  # written last
-            say(f"The run in {folder} has already finished.")
-            return Outcome(folder, json.loads(metrics_file.read_bytes()))
-        try:
-            metrics = _carry_out(plan)
-        except (MithridateError, KeyboardInterrupt, OSError, SafetensorError) as error:
-            raise _with_advice(error, folder) from None
-        return Outcome(folder, metrics)
+    out = options.out or default_folder(name or "react", options.resume)
+    with run_at(site, out, options.resume) as folder:
+        is_bare = options == Options(out=options.out, resume=True)
+        if is_bare and not (folder.path / RECORD_FILE).exists():
+            raise InputError(
+                f"There is no run in {folder.name} to resume. Name its folder with --out, or if "
+                "it was stopped before it began, repeat the command that started it."
+            )
+        note_if_new(folder, options.resume)
+        metrics_file = folder.path / react_outputs.METRICS_FILE  # written last
+        was_finished = metrics_file.exists()
+        with _advised(folder, site):
+            site.rejoin(folder)
+        plan = make_plan(options, folder.path, site.survey)
+        if was_finished:
+            say(f"The run in {folder.name} has already finished.")
+        if not metrics_file.exists():
+            with _advised(folder, site):
+                _begin(plan, folder, site)
+        return Outcome(folder, json.loads(metrics_file.read_bytes()))
 
 
-def _with_advice(error: BaseException, folder: Path) -> MithridateError:
-    error = as_failure(error)
-    if not isinstance(error, HopelessRunError) and (folder / RECORD_FILE).exists():
-        out = shlex.quote(str(folder))
-        error.add_note(f"To continue: {own_command()} train --resume --out {out}")
-    return error
+@contextmanager
+def _advised(folder: RunFolder, site: AnySite) -> Iterator[None]:
+    try:
+        yield
+    except (MithridateError, KeyboardInterrupt, OSError, SafetensorError) as error:
+        failure = as_failure(error)
+        if not isinstance(error, HopelessRunError) and (folder.path / RECORD_FILE).exists():
+            options = shlex.join(["--resume", "--out", folder.name, *site.options])
+            failure.add_note(f"To continue: {own_command()} train {options}")
+        raise failure from None
 
 
-def _carry_out(plan: Plan) -> dict[str, Any]:
-    record, settings, folder = plan.record, plan.record.settings, plan.folder
-    write_text(folder / RECORD_FILE, record.model_dump_json(indent=2))
-    write_text(folder / "config.toml", tomli_w.dumps(settings.model_dump()))
-    hardware = f"{record.threads} cores" + f" and {plan.gpus} GPUs" * bool(plan.gpus)
-    say(f"Training on this machine ({hardware}) with the {record.preset} preset, into {folder}.")
+def _begin(plan: Plan, folder: RunFolder, site: AnySite) -> None:
+    settings = plan.record.settings
+    if isinstance(site, Site):
+        check_server(settings.generator)
+    write_text(folder.path / RECORD_FILE, plan.record.model_dump_json(indent=2))
+    write_text(folder.path / "config.toml", tomli_w.dumps(settings.model_dump()))
+    folder.publish(must=True)
+    if isinstance(site, Site):
+        carry_out(plan, folder, site)
+    else:
+        key = settings.generator.api_key_variable
+        site.run(folder, "training", plan, plan.model_names(), [key] if key else [])
+
+
+def carry_out(plan: Plan, folder: RunFolder, site: Site) -> None:
+    record, settings, path = plan.record, plan.record.settings, folder.path
+    planner = Planner(site.survey, plan.request(site.survey()))
+    say(f"Training with the {record.preset} preset, into {folder.name} ({planner.cluster}).")
     for warning in plan.warnings:
         say(f"Warning: {warning}")
 
     keep = settings.recovery.keep_checkpoints
-    checkpoints = Checkpoints(folder / "checkpoints", keep, record.provenance())
-    with local_ray(record.threads, plan.gpus):
+    checkpoints = Checkpoints(path / CHECKPOINTS_FOLDER, keep, record.provenance(), folder.publish)
+    with site.session(planner.placement, plan.model_names()) as locate:
+        fetchers = {
+            role: partial(hub.fetch, model, f"{role}.model", locate)
+            for role, model in record.models.items()
+        }
         training, test = supervise(
-            lambda team: _train(team, plan, checkpoints), plan.shares, settings.recovery
+            lambda team: _train(team, plan, path, checkpoints), planner, fetchers, settings.recovery
         )
 
     last = checkpoints.latest()
     if last.step != Schedule(training, settings).total_steps:
         raise MithridateError("The last checkpoint was damaged as it was written. Check the disk.")
-    if not (folder / react_outputs.DETECTOR_FOLDER).exists():
-        react_outputs.export_detector(plan, last.states["target"], training)
+    target = hub.fetch(record.models["target"], "target.model", site.locate)
+    react_outputs.export_detector(record, path, target, last.states["target"], training)
     last.states.clear()
-    react_outputs.write_journal(plan, last.journal)
+    react_outputs.write_journal(record, path, last.journal)
     warnings = list(plan.warnings)
     if plan.training.twins:
         warnings += length_warnings(training, "training")
     warnings += length_warnings(test, "test")
-    metrics = react_outputs.measure(plan, test, last.journal) | {"warnings": warnings}
-    checkpoints.prune(1)
-    write_text(folder / react_outputs.METRICS_FILE, json.dumps(metrics, indent=2))
-    return metrics
+    metrics = react_outputs.measure(record, path, test, last.journal) | {"warnings": warnings}
+    prune(path / CHECKPOINTS_FOLDER, 1)
+    write_text(path / react_outputs.METRICS_FILE, json.dumps(metrics, indent=2))
 
 
-def _train(team: Team, plan: Plan, checkpoints: Checkpoints) -> tuple[list[Example], list[Example]]:
+def _train(
+    team: Team, plan: Plan, folder: Path, checkpoints: Checkpoints
+) -> tuple[list[Example], list[Example]]:
     """Train from the last checkpoint to the end. Returns the training and the test examples."""
     settings = plan.record.settings
+    setup = Setup(settings, threads=plan.record.threads)
+    key = settings.generator.api_key_variable
+    generator = replace(setup, secrets={key: os.environ[key]} if key in os.environ else {})
     last = checkpoints.latest()
     if last.step:
         say(f"Continuing from step {last.step}.")
 
     def write_twins(texts: list[str], seed: int) -> list[Rewrite]:
-        team.start({"generator": plan.setup("generator")}, last.step, last.states)
+        team.start({"generator": generator}, last.step, last.states)
         return team["generator"].ask(WriteTwins(last.step, texts, seed))
 
-    twins = Twins(plan.folder / "twins.json", settings)
+    twins = Twins(folder / "twins.json", settings)
     training = twins.complete(plan.training, "Twins to train on", write_twins)
     test = twins.complete(plan.test, "Twins to test on", write_twins)
 
@@ -124,9 +158,8 @@ def _train(team: Team, plan: Plan, checkpoints: Checkpoints) -> tuple[list[Examp
 
     schedule = Schedule(training, settings)
     if last.step < schedule.total_steps:
-        setups = {
-            role: replace(plan.setup(role), total_steps=schedule.total_steps) for role in ROLES
-        }
+        setups = dict.fromkeys(ROLES, replace(setup, total_steps=schedule.total_steps))
+        setups["generator"] = generator
         setups["pool"] = replace(setups["pool"], texts=[example.text for example in training])
         team.start(setups, last.step, last.states)
         last.states.clear()  # the actors have them now, and they are large

@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
@@ -15,12 +16,12 @@ from core.errors import MithridateError
 from core.evaluation.metrics import classification_metrics, length_auroc
 from core.models.hardware import use_threads
 from core.react.target import Target
-from core.storage import FORMAT_VERSION, atomically
+from core.storage import FORMAT_VERSION, atomically, remove
 from core.texts.records import LABEL_NAMES, MACHINE, Example
 from orchestration.journal import Journal
 from orchestration.plots import plot_training
 from orchestration.progress import progress
-from orchestration.react_plan import Plan
+from orchestration.react_record import Record
 
 DETECTOR_FOLDER = "detector"
 METRICS_FILE = "metrics.json"
@@ -38,12 +39,14 @@ _REWRITES = pa.schema(
 _SCORES = pa.schema({"id": pa.string(), "label": pa.string(), "score": pa.float64()})
 
 
-def export_detector(plan: Plan, state: State, training: Sequence[Example]) -> None:
+def export_detector(
+    record: Record, folder: Path, model: str, state: State, training: Sequence[Example]
+) -> None:
     """Rebuild the target from its last checkpoint, and save it."""
-    settings = plan.record.settings
-    target = Target(plan.model_folders["target"], settings, total_steps=1)
+    settings = record.settings
+    target = Target(model, settings, total_steps=1)
     target.restore_weights(state)
-    use_threads(plan.record.threads)
+    use_threads(record.threads)
     target.place_boundary(training)
     machines = sum(example.label == MACHINE for example in training)
     description = Description(
@@ -51,30 +54,35 @@ def export_detector(plan: Plan, state: State, training: Sequence[Example]) -> No
         passage_words=settings.training.excerpt_words,
         humans=len(training) - machines,
         machines=machines,
-        models=plan.record.provenance(),
+        models=record.provenance(),
         # Detectors get shared, and the address of a private server shouldn't go with them.
         settings=settings.model_dump(exclude={"generator": {"url", "api_key_variable"}}),
     )
-    with atomically(plan.folder / DETECTOR_FOLDER) as draft:
+    remove(folder / DETECTOR_FOLDER)  # an earlier one may have been copied only in part
+    with atomically(folder / DETECTOR_FOLDER) as draft:
         target.classifier.save(draft)
         description.write(draft)
 
 
-def write_journal(plan: Plan, journal: Journal) -> None:
+def write_journal(record: Record, folder: Path, journal: Journal) -> None:
     rewrites = [
         {"step": step, **row.model_dump()}
         for step, rows in journal.rewrites.items()
         for row in rows
     ]
-    _write_table(plan, "steps.parquet", [row.model_dump() for row in journal.steps], _STEPS)
-    _write_table(plan, "rewrites.parquet", rewrites, _REWRITES)
-    with atomically(plan.folder / "training.png") as draft:
+    _write_table(
+        record, folder, "steps.parquet", [row.model_dump() for row in journal.steps], _STEPS
+    )
+    _write_table(record, folder, "rewrites.parquet", rewrites, _REWRITES)
+    with atomically(folder / "training.png") as draft:
         plot_training(journal.steps, draft)
 
 
-def measure(plan: Plan, test: Sequence[Example], journal: Journal) -> dict[str, Any]:
+def measure(
+    record: Record, folder: Path, test: Sequence[Example], journal: Journal
+) -> dict[str, Any]:
     """Test the detector as it was saved, so that the figures are those that a user will get."""
-    detector = Detector.load(plan.folder / DETECTOR_FOLDER)
+    detector = Detector.load(folder / DETECTOR_FOLDER)
     scores = []
     with progress("Testing", len(test)) as advance:
         for example in test:
@@ -87,7 +95,7 @@ def measure(plan: Plan, test: Sequence[Example], journal: Journal) -> dict[str, 
         {"id": example.id, "label": LABEL_NAMES[example.label], "score": score}
         for example, score in zip(test, scores, strict=True)
     ]
-    _write_table(plan, "test_scores.parquet", rows, _SCORES)
+    _write_table(record, folder, "test_scores.parquet", rows, _SCORES)
     rewrites = journal.rewrite_rows()
     return {
         **classification_metrics([example.label for example in test], scores),
@@ -96,15 +104,17 @@ def measure(plan: Plan, test: Sequence[Example], journal: Journal) -> dict[str, 
         "rewrites": len(rewrites),
         "rewrites_refused": sum(row.rewrite is None for row in rewrites),
         "refusals": Counter(reason for row in rewrites for reason in row.refusals),
-        **_stamp(plan),
+        **_stamp(record),
     }
 
 
-def _stamp(plan: Plan) -> dict[str, Any]:
-    return {"format_version": FORMAT_VERSION, "models": plan.record.provenance()}
+def _stamp(record: Record) -> dict[str, Any]:
+    return {"format_version": FORMAT_VERSION, "models": record.provenance()}
 
 
-def _write_table(plan: Plan, name: str, rows: list[dict[str, Any]], schema: pa.Schema) -> None:
-    schema = schema.with_metadata({"mithridate": json.dumps(_stamp(plan))})
-    with atomically(plan.folder / name) as draft:
+def _write_table(
+    record: Record, folder: Path, name: str, rows: list[dict[str, Any]], schema: pa.Schema
+) -> None:
+    schema = schema.with_metadata({"mithridate": json.dumps(_stamp(record))})
+    with atomically(folder / name) as draft:
         parquet.write_table(pa.Table.from_pylist(rows, schema), draft)

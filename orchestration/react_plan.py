@@ -1,25 +1,24 @@
 """Everything that can be settled, or refused, before the long work starts."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from actors.service import Setup
+from pydantic import BaseModel
+
 from core.models import hub
 from core.models.generators.backends import choose_backend, open_generator
 from core.models.generators.protocol import Request
-from core.models.hardware import gpu_memory
 from core.react.presets import PRESETS, resolve
-from core.react.settings import Settings
+from core.react.settings import GeneratorSettings, Settings
 from core.settings import Overrides, default_preset, preset_named, read_overrides
 from orchestration import resources
 from orchestration.demo import DEMO_SETTINGS, demo_examples
-from orchestration.placement import Share, place
+from orchestration.placement import Cluster, Training, place
 from orchestration.progress import say
 from orchestration.react_data import Selection, load_examples, select, warn_of_shortcuts
 from orchestration.react_record import Record, changed_settings
 from orchestration.run_folder import read_record, refuse_changes
-
-_MAX_THREADS = 16  # models of this size gain nothing from more
 
 
 @dataclass(frozen=True)
@@ -28,48 +27,48 @@ class Options:
 
     train: Path | None = None
     test: Path | None = None
-    out: Path | None = None
+    out: Path | str | None = None
     preset: str | None = None
     config: Path | None = None
     overrides: Overrides = field(default_factory=dict)
     resume: bool = False
 
 
-@dataclass(frozen=True)
-class Plan:
-    folder: Path
+class Plan(BaseModel):
+    """All that a job needs: it names no file of the user's but a model's folder."""
+
     record: Record
     training: Selection
     test: Selection
-    model_folders: dict[str, str]
-    shares: dict[str, Share]
-    gpus: int
     warnings: list[str]
 
-    def setup(self, role: str) -> Setup:
-        return Setup(self.record.settings, self.model_folders.get(role, ""), self.record.threads)
+    def model_names(self) -> list[str]:
+        return [model.name for model in self.record.models.values()]
+
+    def request(self, cluster: Cluster) -> Training:
+        return _request(self.record.models, self.record.settings, cluster, self.record.threads)
 
 
-def make_plan(options: Options, folder: Path) -> Plan:
+def make_plan(options: Options, folder: Path, survey: Callable[[], Cluster]) -> Plan:
     before = read_record(Record, folder)
     train_file = options.train or (before.train_file if before else None)
     test_file = options.test or (before.test_file if before else None)
-    if options.resume and not before:
-        say(f"{folder} holds no run yet, so this one starts from the beginning.")
 
-    gpus = gpu_memory()
-    preset = options.preset or (before.preset if before else default_preset(gpus))
-    settings = _settings(options, preset, before, is_demo=not train_file, has_gpu=bool(gpus))
+    cluster = survey()
+    preset = options.preset or (before.preset if before else default_preset(cluster.gpu_sizes))
+    settings = _settings(options, preset, before, is_demo=not train_file, cluster=cluster)
     if before:
         refuse_changes(changed_settings(before.settings, settings))
     examples = load_examples(train_file) if train_file else demo_examples()
     training, test = select(examples, load_examples(test_file) if test_file else None, settings)
 
+    models = _describe_models(settings, before)
+    request = _request(models, settings, cluster, before.threads if before else None)
     record = Record(
         preset=preset,
         settings=settings,
-        models=_describe_models(settings, before),
-        threads=before.threads if before else min(resources.cores(), _MAX_THREADS),
+        models=models,
+        threads=place(cluster, request).threads,
         train_file=train_file.resolve() if train_file else None,
         test_file=test_file.resolve() if test_file else None,
         training_digest=training.digest(),
@@ -77,16 +76,22 @@ def make_plan(options: Options, folder: Path) -> Plan:
     )
     if before:
         refuse_changes(_changed_inputs(before, record))
-    needs = resources.estimate_needs(record.models, settings, bool(gpus))
-    resources.check_memory(needs, bool(gpus))
     resources.check_disk(folder, record.models)
-    shares = place(record.threads, gpus, needs)
     warnings = [] if training.twins else warn_of_shortcuts(examples, training.examples)
-    return Plan(folder, record, training, test, _fetch_models(record), shares, len(gpus), warnings)
+    # On a cluster, each node downloads the weights that it needs.
+    _check_models(record, weights=cluster.private)
+    return Plan(record=record, training=training, test=test, warnings=warnings)
+
+
+def _request(
+    models: dict[str, hub.Model], settings: Settings, cluster: Cluster, threads: int | None
+) -> Training:
+    on_gpu = bool(cluster.gpus)
+    return Training(resources.estimate_needs(models, settings, on_gpu), on_gpu, threads)
 
 
 def _settings(
-    options: Options, preset: str, before: Record | None, is_demo: bool, has_gpu: bool
+    options: Options, preset: str, before: Record | None, is_demo: bool, cluster: Cluster
 ) -> Settings:
     base = [preset_named(PRESETS, preset), DEMO_SETTINGS if is_demo else {}]
     if before and preset != before.preset:
@@ -101,7 +106,7 @@ def _settings(
     if before and settings.generator.backend == "auto":
         backend = "server" if settings.generator.url else before.settings.generator.backend
     else:
-        backend = choose_backend(settings.generator, has_gpu)
+        backend = choose_backend(settings.generator, bool(cluster.gpus), cluster.has_vllm)
     return resolve(settings.model_dump(), {"generator": {"backend": backend}})
 
 
@@ -119,15 +124,18 @@ def _describe_models(settings: Settings, before: Record | None) -> dict[str, hub
     }
 
 
-def _fetch_models(record: Record) -> dict[str, str]:
-    generator = record.settings.generator
+def _check_models(record: Record, weights: bool) -> None:
+    for role, model in record.models.items():
+        folder = hub.fetch(model, f"{role}.model", weights=weights)
+        if role == "generator":
+            hub.check_chat_template(folder, model.name)
+
+
+def check_server(generator: GeneratorSettings) -> None:
+    """From the driver's machine, which is where the requests will come from."""
     if generator.backend == "server":
         say(f"Texts will be sent to {generator.url} to be rewritten.")
         open_generator("", generator, 0).complete([Request("Be brief.", "Hello.", 16, 0)])
-    folders = {role: hub.fetch(model, f"{role}.model") for role, model in record.models.items()}
-    if "generator" in folders:
-        hub.check_chat_template(folders["generator"], generator.model)
-    return folders
 
 
 def _changed_inputs(before: Record, now: Record) -> list[str]:

@@ -25,10 +25,7 @@ class Record(BaseModel):
     def provenance(self) -> dict[str, dict[str, str]]:
         """The name and revision of each role's model, for everything that the run stores."""
         served = {"generator": {"name": self.settings.generator.model, "revision": ""}}
-        return served | {
-            role: {"name": model.name, "revision": model.revision}
-            for role, model in self.models.items()
-        }
+        return served | {role: model.provenance() for role, model in self.models.items()}
 
 
 def changed_settings(before: Settings, now: Settings) -> list[str]:

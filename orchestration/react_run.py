@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 from typer import Option
 
+from orchestration import run_options as shared
 from orchestration.commands import explained, own_command
 
 _FIGURES = {"accuracy": "Accuracy", "f1": "F1", "auroc": "AUROC", "tpr_at_1_fpr": "TPR at 1% FPR"}
@@ -18,33 +19,40 @@ def train(
     test: Annotated[Path | None, Option(help="Default: a held-out part of --train.")] = None,
     shots: Annotated[int | None, Option(help="Train on a balanced sample of this many.")] = None,
     seed: Annotated[int | None, Option(help="Default: 66.")] = None,
-    out: Annotated[Path | None, Option(help="Default: a new folder under runs/.")] = None,
-    preset: Annotated[str | None, Option(help="cpu, gpu or paper. Default: by hardware.")] = None,
-    config: Annotated[Path | None, Option(help="A TOML file that overrides the preset.")] = None,
-    resume: Annotated[bool, Option("--resume", help="Continue the run in --out.")] = False,
+    out: shared.Out = None,
+    preset: shared.Preset = None,
+    config: shared.Config = None,
+    cluster: shared.ClusterFile = None,
+    local: shared.Local = False,
+    resume: shared.Resume = False,
 ) -> None:
     """Train a detector against a rewriting LLM. With no --train, run a small demo."""
     # Imported here so that --help needs neither torch nor Ray.
-    from orchestration.react_job import run
-    from orchestration.react_plan import Options
+    from orchestration.site_choice import chosen_site
 
     given = {
         name: value for name, value in {"shots": shots, "seed": seed}.items() if value is not None
     }
-    with explained():
-        outcome = run(Options(train, test, out, preset, config, given, resume))
-    print(_summary(outcome.folder, outcome.metrics))
+    with explained(), chosen_site(cluster, local) as site:
+        from orchestration.react_job import run
+        from orchestration.react_plan import Options
+
+        outcome = run(Options(train, test, out, preset, config, given, resume), site)
+    print(
+        _summary(outcome.folder.name_of("detector"), bool(outcome.folder.mirror), outcome.metrics)
+    )
 
 
-def _summary(folder: Path, metrics: dict[str, Any]) -> str:
+def _summary(detector: str, is_far: bool, metrics: dict[str, Any]) -> str:
     rough = " (too few for more than a rough figure)" * (metrics["test_texts"] < _FEW_TEST_TEXTS)
+    model = shlex.quote("detector" if is_far else detector)
     lines = [
         f"On {metrics['test_texts']} test texts{rough}:",
         *(f"  {name:<14}{metrics[key]:.3f}" for key, name in _FIGURES.items()),
         f"The gate refused {metrics['rewrites_refused']} of {metrics['rewrites']} rewrites.",
         *(f"Warning: {warning}" for warning in metrics["warnings"]),
-        "Next, score a text of your own:",
-        f"  {own_command()} detect essay.txt --model {shlex.quote(str(folder / 'detector'))}",
+        f"Next, {f'download {detector}, and ' * is_far}score a text of your own:",
+        f"  {own_command()} detect essay.txt --model {model}",
     ]
     return "\n".join(lines)
 

@@ -1,19 +1,19 @@
-"""Whether a run fits in this machine's memory and on its disk."""
+"""What this machine has, and what a training run's networks need."""
 
 import shutil
 from collections.abc import Mapping
+from importlib.util import find_spec
 from pathlib import Path
 
 import joblib
 import psutil
 
 from core.errors import InputError
+from core.models.hardware import best_device, gpu_memory, has_bf16
 from core.models.hub import Model
 from core.react.settings import Settings
-from orchestration.placement import GIB
+from orchestration.placement import GIB, Cluster, Node
 
-_PROCESS_BYTES = 2 * GIB  # Ray, and the libraries in five processes
-_CUDA_BYTES = GIB  # for each process that touches a GPU
 _ACTIVATION_BYTES = 600_000  # for each token, in a base-sized encoder
 _CGROUP = Path("/sys/fs/cgroup")
 
@@ -23,18 +23,24 @@ def estimate_needs(models: Mapping[str, Model], settings: Settings, on_gpu: bool
     needs = {}
     for role, model in models.items():
         if role == "generator":
-            need = model.parameters * (3 if on_gpu else 5) + GIB // 2
+            needs[role] = model.parameters * (3 if on_gpu else 5) + GIB // 2
         else:
             tokens = getattr(settings, role).max_tokens * settings.training.batch_size
             tokens *= 2 if role == "target" else 1  # texts and their rewrites
             # Weights, gradients and AdamW's two moments, in fp32.
-            need = 16 * model.parameters + tokens * _ACTIVATION_BYTES
-        needs[role] = need + _CUDA_BYTES * on_gpu
+            needs[role] = 16 * model.parameters + tokens * _ACTIVATION_BYTES
     return needs
 
 
-def cores() -> int:
-    return int(joblib.cpu_count(only_physical_cores=True))
+def this_machine() -> Cluster:
+    gpus = gpu_memory()
+    cores = int(joblib.cpu_count(only_physical_cores=True))
+    return Cluster(
+        (Node(cores, free_memory(), len(gpus), min(gpus, default=0)),),
+        private=True,
+        has_vllm=find_spec("vllm") is not None,
+        has_bf16=has_bf16(best_device()),
+    )
 
 
 def free_memory() -> int:
@@ -44,16 +50,6 @@ def free_memory() -> int:
         if path.exists() and (limit := path.read_text().strip()).isdecimal():
             free = min(free, int(limit))
     return free
-
-
-def check_memory(needs: Mapping[str, int], on_gpu: bool) -> None:
-    needed, free = _PROCESS_BYTES + (0 if on_gpu else sum(needs.values())), free_memory()
-    if needed > free:
-        raise InputError(
-            f"This run needs about {needed / GIB:.1f} GiB of memory, and {free / GIB:.1f} GiB is "
-            "free. Close other programs, use --preset cpu, or in a --config file choose smaller "
-            "models or a generator on a server (generator.url)."
-        )
 
 
 def check_disk(folder: Path, models: Mapping[str, Model]) -> None:

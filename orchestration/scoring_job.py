@@ -1,35 +1,32 @@
-"""Scoring a corpus on Ray from end to end, in a folder from which it can be resumed."""
+"""A corpus from the user's files to its results, in a folder from which it can be resumed."""
 
 import hashlib
 import json
 import sqlite3
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from pydantic import BaseModel
 
-from core.detection.settings import TaskSettings
 from core.detection.trained import Trained
 from core.detection.zero_shot import ZeroShot
-from core.errors import InputError, MithridateError
-from core.models.hardware import gpu_memory
+from core.errors import HopelessRunError, InputError, MithridateError
 from core.settings import differences
-from core.storage import FORMAT_VERSION, write_text
+from core.storage import FORMAT_VERSION, atomically, write_text
 from core.texts.reading import read_documents, read_each
 from core.texts.records import Document
-from orchestration import resources
 from orchestration.commands import as_failure
-from orchestration.fan_out import Task, fan_out
-from orchestration.ledger import LEDGER_FILE, Ledger, remove_ledger
-from orchestration.outcomes import Outcomes
-from orchestration.placement import GIB, count_workers
-from orchestration.progress import progress, say
-from orchestration.run_folder import RECORD_FILE, read_record, refuse_changes
+from orchestration.ledger import LEDGER_FILE, Ledger
+from orchestration.placement import place
+from orchestration.run_folder import JOB_FILE, RECORD_FILE, RunFolder, read_record, refuse_changes
+from orchestration.scores_file import SCORES_FILE, read_outcomes
 from orchestration.scoring_options import Choice
-from orchestration.task_pool import TaskPool, local_pool
+from orchestration.scoring_work import Work, carry_out, open_ledger, remove_progress
+from orchestration.site_choice import AnySite
+from orchestration.sites import Site, ThisMachine
 
 
 class Record(BaseModel):
@@ -41,41 +38,46 @@ class Record(BaseModel):
 
 @dataclass(frozen=True)
 class Job:
-    folder: Path
+    folder: RunFolder
+    site: AnySite
     recipe: ZeroShot | Trained
     problems: list[str]  # with files that were left out
+    is_finished: bool = False  # with a scores.parquet to show for it
 
 
-def prepare(folder: Path, inputs: Sequence[Path], choice: Choice) -> Job:
+def prepare(folder: RunFolder, site: AnySite, inputs: Sequence[Path], choice: Choice) -> Job:
     """Copy the texts into a claimed folder's ledger, or check that they are those already there."""
-    before = read_record(Record, folder)
-    recipe = choice.recipe(before.zero_shot if before else None)
+    site.rejoin(folder)
+    path = folder.path
+    before = read_record(Record, path)
+    recipe = choice.recipe(before.zero_shot if before else None, site.survey())
     if before and before.input_digest:
         if recipe.fingerprint != before.fingerprint:
             refuse_changes(_changes(before.zero_shot, recipe))
-        digest, problems = _read(inputs, lambda documents: deque(documents, maxlen=0))
-        if digest != before.input_digest:
-            refuse_changes(["the texts, their ids or their order have changed", *problems])
-        return Job(folder, recipe, problems)
+        scores = path / SCORES_FILE
+        is_finished = scores.exists() and not read_outcomes(scores).mostly_failed
+        # A URI keeps results, and never the texts.
+        has_texts = is_finished or (path / LEDGER_FILE).exists()
+        _, problems = _read(inputs, None if has_texts else path, before.input_digest)
+        return Job(folder, site, recipe, problems, is_finished)
 
     zero_shot = recipe if isinstance(recipe, ZeroShot) else None
     record = Record(fingerprint=recipe.fingerprint, zero_shot=zero_shot)
-    _write(folder, record)
-    remove_ledger(folder)
+    _write(path, record)
+    remove_progress(path)
     try:
-        with closing(Ledger(folder)) as ledger:
-            record.input_digest, problems = _read(inputs, ledger.add)
+        record.input_digest, problems = _read(inputs, path)
     except InputError:
-        discard(folder)
+        discard(path)
         raise
-    _write(folder, record)
-    return Job(folder, recipe, problems)
+    _write(path, record)
+    return Job(folder, site, recipe, problems)
 
 
 def discard(folder: Path) -> None:
     """In an order that leaves, if it is cut short, a run that --resume can begin again."""
     _write(folder, Record(fingerprint="", zero_shot=None))
-    remove_ledger(folder)
+    remove_progress(folder)
     (folder / RECORD_FILE).unlink()
 
 
@@ -92,80 +94,76 @@ def resumable(folder: Path | None) -> Iterator[None]:
         raise
     except (MithridateError, KeyboardInterrupt, OSError, sqlite3.OperationalError) as error:
         failure = as_failure(error)
-        if folder and not isinstance(error, InputError) and (folder / LEDGER_FILE).exists():
+        is_final = isinstance(error, InputError | HopelessRunError)
+        if folder and not is_final and (folder / RECORD_FILE).exists():
             failure.add_note("To continue, repeat the command with --resume.")
         raise failure from None
     except sqlite3.DatabaseError:
         raise InputError(f"The run's {LEDGER_FILE} is damaged. Start a new run.") from None
 
 
-@contextmanager
-def scored(job: Job, workers: int | None, impatient: bool = True) -> Iterator[Ledger]:
-    """The job's ledger, once every text has a result. Earlier failures get another chance.
+def score(job: Job, workers: int | None, as_table: bool, impatient: bool = True) -> None:
+    """Give every text a result: in the ledger, or `as_table` in scores.parquet.
 
     An `impatient` run stops if it begins with nothing but failures.
     """
-    with closing(Ledger(job.folder)) as ledger:
+    folder, site, recipe = job.folder, job.site, job.recipe
+    with open_ledger(folder.path) as ledger:
         impatient &= not ledger.count()[0]  # whoever resumes has seen them
-        ledger.forget_failures()
-        done, total = ledger.count()
-        if not total:
-            raise InputError(f"{job.folder} has lost its {LEDGER_FILE}. Start a new run.")
-        try:
-            if done < total:
-                pool, limits = _plan(job.recipe, workers, done, total)
-                outcomes = Outcomes()
-                with pool as tasks, progress("Scoring", total, done) as advance:
-                    for position, result in fan_out(ledger.pending(), tasks, limits):
-                        ledger.record(position, outcomes.add(result))
-                        advance(1)
-                        if impatient and outcomes.texts < total:
-                            outcomes.check_going()
-        except MithridateError:
-            if not ledger.count()[0]:  # so that the command can be put right and repeated
-                ledger.close()
-                discard(job.folder)
-            raise
-        yield ledger
-
-
-def _plan(
-    recipe: ZeroShot | Trained, wanted: int | None, done: int, total: int
-) -> tuple[AbstractContextManager[TaskPool[Task]], TaskSettings]:
-    limits, most = TaskSettings(), total - done  # the most tasks that there can be at once
-    if isinstance(recipe, ZeroShot):
-        limits = recipe.settings.tasks
-        most *= len(recipe.settings.perturbations.chunks()) if "filler" in recipe.models else 1
-    gpus, weights = gpu_memory()[:most], recipe.weight_bytes()
-    cores, free = min(resources.cores(), most), resources.free_memory()
-    workers = count_workers(wanted and min(wanted, most), cores, free, gpus, weights)
-    if not gpus:  # where time grows with the models
-        limits = limits.model_copy(update={"seconds": limits.seconds * max(weights / GIB, 1)})
-    on = f"this machine's {'GPUs' if gpus else 'cores'} ({workers} at a time)"
-    say(f"Scoring {total - done:,} of {total:,} texts on {on}.")
-    if isinstance(recipe, ZeroShot):
-        recipe.fetch()  # once, with progress bars, and not in every worker
-    return local_pool(recipe, workers, min(len(gpus), workers)), limits
+        pending = ledger.count_pending()
+    work = Work(
+        zero_shot=recipe if isinstance(recipe, ZeroShot) else None,
+        detector=str(recipe.folder) if isinstance(recipe, Trained) else None,
+        workers=workers,
+        impatient=impatient,
+        as_table=as_table,
+    )
+    try:
+        if pending:
+            place(site.survey(), work.request(recipe, site.survey(), pending))  # or it is refused
+        folder.publish(must=True)
+        if isinstance(site, Site):
+            carry_out(work, folder, site)
+        elif pending:
+            site.run(folder, "scoring", work, recipe.model_names())
+        else:
+            carry_out(work, folder, ThisMachine())
+    except MithridateError:
+        with open_ledger(folder.path) as ledger:
+            has_begun = ledger.count()[0] or (folder.path / JOB_FILE).exists()
+        if not has_begun:  # so that the command can be put right and repeated
+            discard(folder.path)
+        raise
 
 
 def _read(
-    inputs: Sequence[Path], keep: Callable[[Iterator[Document]], object]
+    inputs: Sequence[Path], folder: Path | None, expected: str | None = None
 ) -> tuple[str, list[str]]:
-    """A digest of the files that could be read to their ends, and the others' problems."""
+    """A digest of the files that could be read to their ends, and the others' problems.
+
+    With a `folder`, their texts make a new ledger there.
+    """
     whole = hashlib.sha256()
+    with ExitStack() as stack:
+        keep: Callable[[Iterator[Document]], object] = deque[Document](maxlen=0).extend
+        if folder:
+            draft = stack.enter_context(atomically(folder / LEDGER_FILE))
+            keep = stack.enter_context(closing(Ledger(draft))).add
 
-    def take(path: Path) -> None:
-        digest = hashlib.sha256()
+        def take(path: Path) -> None:
+            digest = hashlib.sha256()
 
-        def documents() -> Iterator[Document]:
-            for document in read_documents(path, streamed=True):
-                digest.update(json.dumps([document.id, document.text]).encode())
-                yield document
+            def documents() -> Iterator[Document]:
+                for document in read_documents(path, streamed=True):
+                    digest.update(json.dumps([document.id, document.text]).encode())
+                    yield document
 
-        keep(documents())
-        whole.update(digest.digest())
+            keep(documents())
+            whole.update(digest.digest())
 
-    problems = read_each(inputs, take)
+        problems = read_each(inputs, take)
+        if expected and whole.hexdigest() != expected:
+            refuse_changes(["the texts, their ids or their order have changed", *problems])
     return whole.hexdigest(), problems
 
 

@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 from core.detection.settings import METHODS
 from core.errors import InputError
+from orchestration.placement import Cluster
 
 if TYPE_CHECKING:
     from core.detection.trained import Trained
@@ -15,8 +16,6 @@ if TYPE_CHECKING:
 
 Inputs = Annotated[list[Path], Argument(help="Text files, tables, or - for standard input.")]
 Method = Annotated[str | None, Option(help=f"One of {', '.join(METHODS)}.")]
-Preset = Annotated[str | None, Option(help="cpu, gpu or paper. Default: by hardware.")]
-Config = Annotated[Path | None, Option(help="A TOML file that overrides the preset.")]
 Scorer = Annotated[str | None, Option(help="A causal model: its name on the hub, or a folder.")]
 Performer = Annotated[str | None, Option(help="The scorer's twin, for binoculars.")]
 Filler = Annotated[str | None, Option(help="A T5, for d3m and detectgpt.")]
@@ -36,10 +35,12 @@ class Choice:
     filler: str | None = None
     perturbations: int | None = None
 
-    def recipe(self, before: "ZeroShot | None" = None) -> "ZeroShot | Trained":
+    def recipe(
+        self, before: "ZeroShot | None" = None, cluster: Cluster | None = None
+    ) -> "ZeroShot | Trained":
         # Imported here so that --help needs no torch.
         from core.detection.trained import Trained
-        from core.detection.zero_shot import ZeroShot
+        from core.detection.zero_shot import ZeroShot, preset_for
         from core.models.hub import quieten
 
         quieten()
@@ -58,4 +59,7 @@ class Choice:
             if value is not None:
                 overrides[section][name] = value
         method = self.method or (before.method if before else "d3m")
-        return ZeroShot.choose(method, self.preset, self.config, overrides, before)
+        preset = self.preset
+        if cluster and not (preset or before):
+            preset = preset_for(cluster.gpu_sizes, cluster.has_bf16)
+        return ZeroShot.choose(method, preset, self.config, overrides, before)

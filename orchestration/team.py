@@ -14,11 +14,12 @@ from core.arrays import State
 from core.errors import MithridateError
 from core.models.generators.server_backend import longest_request_seconds
 from core.react.settings import RecoverySettings
-from orchestration.placement import Share
 from orchestration.progress import say
+from orchestration.reservations import Planner
 from orchestration.session import ray
 
 R = TypeVar("R")
+Fetchers = Mapping[str, Callable[[], str]]  # each puts a role's model in a folder on its node
 
 SERVICES: dict[str, type[Service]] = {
     "generator": GeneratorService,
@@ -28,6 +29,7 @@ SERVICES: dict[str, type[Service]] = {
 }
 _TICK_SECONDS = 0.5
 _MIN_START_SECONDS = 120  # importing torch and loading a model isn't a hang
+_DOWNLOAD_SECONDS = 4 * 3600
 
 
 class ActorLostError(Exception):
@@ -67,17 +69,16 @@ def _explain(role: str, cause: BaseException) -> MithridateError:
 
 
 class Member:
-    def __init__(self, role: str, setup: Setup, share: Share, patience: float) -> None:
+    def __init__(self, role: str, setup: Setup, options: Mapping[str, Any], patience: float):
         if role == "generator" and setup.settings.generator.backend == "server":
             # Or a stalled server would be taken for a hung actor.
             patience += longest_request_seconds(setup.settings.generator)
         self._role, self._patience = role, patience
         remote: Any = ray.remote(SERVICES[role])
-        self.actor = remote.options(
-            num_cpus=share.cpus,
-            num_gpus=share.gpus,
-            runtime_env={"env_vars": {"OMP_NUM_THREADS": str(setup.threads)}},  # Ray would say 1
-        ).remote(replace(setup, gpu_share=share.gpus))
+        self.actor = remote.options(**options).remote(setup)
+
+    def fetch_model(self, fetch: Callable[[], str]) -> Pending[None]:
+        return Pending(self._role, self.actor.fetch_model.remote(fetch), _DOWNLOAD_SECONDS)
 
     def send(self, message: Message[R]) -> Pending[R]:
         """Messages to one actor are handled in the order that they were sent."""
@@ -89,8 +90,10 @@ class Member:
 
 
 class Team:
-    def __init__(self, shares: Mapping[str, Share], patience: float) -> None:
-        self._shares, self._patience = shares, patience
+    def __init__(self, planner: Planner, fetchers: Fetchers, patience: float) -> None:
+        """Returns once there is room for all four."""
+        self._reservation, placement = planner.reserve()
+        self._shares, self._fetchers, self._patience = placement.shares, fetchers, patience
         self._members: dict[str, Member] = {}
 
     def __getitem__(self, role: str) -> Member:
@@ -98,16 +101,19 @@ class Team:
 
     def start(self, setups: Mapping[str, Setup], step: int, states: Mapping[str, State]) -> None:
         """Start those of `setups` that aren't running yet, side by side."""
-        loading = []
+        loading: list[Pending[None]] = []
         for role, setup in setups.items():
             if role not in self._members:
-                self._members[role] = Member(role, setup, self._shares[role], self._patience)
+                setup = replace(setup, vllm_fraction=self._shares[role].vllm_fraction)
+                options = self._reservation.options(role, setup.threads)
+                self._members[role] = Member(role, setup, options, self._patience)
+                if role in self._fetchers:
+                    loading.append(self[role].fetch_model(self._fetchers[role]))
                 loading.append(self[role].send(Start(step, states.get(role))))
                 # vLLM sizes its cache by watching the GPU's free memory, so it must load alone.
                 if role == "generator" and setup.settings.generator.backend == "vllm":
-                    loading.pop().result()
-        for member in loading:
-            member.result()
+                    _wait_for(loading)
+        _wait_for(loading)
 
     def snapshot(self, step: int) -> dict[str, State]:
         asked = {role: member.send(Snapshot(step)) for role, member in self._members.items()}
@@ -116,20 +122,30 @@ class Team:
     def dismiss(self) -> None:
         for member in self._members.values():
             ray.kill(member.actor)
+        self._reservation.release()
+
+
+def _wait_for(replies: list[Pending[None]]) -> None:
+    while replies:
+        replies.pop(0).result()
 
 
 def supervise(
-    work: Callable[[Team], R], shares: Mapping[str, Share], settings: RecoverySettings
+    work: Callable[[Team], R], planner: Planner, fetchers: Fetchers, settings: RecoverySettings
 ) -> R:
     """Call `work`, which starts from the last checkpoint, with a new team after every loss."""
     patience, restarts = settings.reply_seconds, 0
     while True:
-        team = Team(shares, patience)
+        team = Team(planner, fetchers, patience)
         try:
             return work(team)
         except ActorLostError as lost:
             if restarts == settings.max_restarts:
-                cure = "Raise recovery.reply_seconds." if lost.hung else "Is memory running out?"
+                cure = (
+                    "Raise recovery.reply_seconds."
+                    if lost.hung
+                    else "Is memory running out, or a node failing?"
+                )
                 raise MithridateError(f"{lost}, after {restarts} restarts. {cure}") from None
             restarts += 1
             patience *= 2 if lost.hung else 1  # it may only have been slow

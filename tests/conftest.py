@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -8,10 +9,12 @@ from hypothesis import settings
 from core.models import hub
 from tests.support import tiny, zero_shot
 from tests.support.runs import Run
+from tests.support.s3 import serve_s3
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 hub.quieten()
+os.environ["RAY_ADDRESS"] = "local"  # even on a cluster's node, or beside a filled-in cluster.yaml
 
 
 @pytest.fixture(scope="session")
@@ -37,6 +40,12 @@ def t5():
 @pytest.fixture(scope="session")
 def scorers(tmp_path_factory):
     return zero_shot.build_models(tmp_path_factory.mktemp("scorers"))
+
+
+@pytest.fixture(scope="session")
+def s3(root, tmp_path_factory):
+    with serve_s3(root, tmp_path_factory.mktemp("s3")) as server:
+        yield server
 
 
 @pytest.fixture(scope="session")

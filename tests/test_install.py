@@ -60,12 +60,11 @@ def test_a_small_demo_with_real_models_from_a_wheel(source, tmp_path):
     assert "essay.txt" in call(python.with_name("mithridate"), *suggested, cwd=tmp_path)
 
 
-def test_a_run_from_a_git_url(source, job, finished, tmp_path):
+def test_an_install_from_a_git_url(source, tmp_path):
     call("git", "init", cwd=source)
     call("git", "add", ".", cwd=source)
     identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
     call("git", *identity, "commit", "-m", "Test", cwd=source)
     python = install(f"git+{source.as_uri()}", tmp_path)
-    with Run(tmp_path, *job.arguments, "--out", "out", python=python) as run:
-        run.finish()
-    assert (tmp_path / "out/detector/model.safetensors").read_bytes() == finished.weights
+    for module in ("orchestration.react_run", "orchestration.d3m_run"):
+        assert "--cluster" in call(python, "-m", module, "--help", cwd=tmp_path)

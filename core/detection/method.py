@@ -8,6 +8,7 @@ from typing import Any, Protocol
 from core.d3m.score import Chunk, Subject, Tally
 from core.detection.results import Scored
 from core.errors import UnscorableError, in_brief
+from core.models.files import Locate
 from core.texts.normalise import normalise
 from core.texts.records import MAX_CHARACTERS
 
@@ -37,11 +38,12 @@ class Method(ABC):
     def score(self, text: str) -> Scored:
         """All of the work, in this process."""
         try:
-            return self._score(text)
+            return self.whole(text)
         except (RuntimeError, MemoryError) as error:  # as torch raises when memory runs out
             return Scored.failure(len(text.split()), f"scoring raised {in_brief(error)}")
 
-    def _score(self, text: str) -> Scored:
+    def whole(self, text: str) -> Scored:
+        """The same, for a caller that can try again after an error."""
         begun = self.begin(text)
         if isinstance(begun, Scored):
             return begun
@@ -71,7 +73,12 @@ class Recipe(Protocol):
     def provenance(self) -> dict[str, Any]:
         """What each stored result says of its maker."""
 
-    def open(self) -> Method: ...
+    def model_names(self) -> list[str]:
+        """On the hub, or folders."""
+
+    def weight_bytes(self, has_bf16: bool) -> int: ...
+
+    def open(self, locate: Locate = str) -> Method: ...
 
 
 def check_finite(values: Iterable[float]) -> None:

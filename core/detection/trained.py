@@ -15,6 +15,7 @@ from core.detection.results import Scored
 from core.detection.saved import DESCRIPTION_FILE, read_description
 from core.errors import InputError
 from core.models.classifier import Classifier
+from core.models.files import Locate
 from core.storage import file_digest
 from core.texts.passages import split_passages
 
@@ -37,11 +38,14 @@ class Trained:
     def provenance(self) -> dict[str, Any]:
         return {"detector": self.fingerprint}
 
-    def weight_bytes(self) -> int:
+    def model_names(self) -> list[str]:
+        return [str(self.folder)]
+
+    def weight_bytes(self, has_bf16: bool) -> int:
         return (self.folder / "model.safetensors").stat().st_size
 
-    def open(self) -> Method:
-        return _Classifying(self.folder)
+    def open(self, locate: Locate = str) -> Method:
+        return _Classifying(Path(locate(str(self.folder))))
 
 
 class _Classifying(Method):

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -15,8 +16,9 @@ from core.detection.settings import METHODS, PRESETS, Settings
 from core.detection.single_pass import SinglePass
 from core.errors import InputError
 from core.models import hub
+from core.models.files import Locate
 from core.models.filler import Filler
-from core.models.hardware import frozen_dtype, gpu_memory
+from core.models.hardware import gpu_memory, uses_bf16
 from core.models.loading import load_tokenizer
 from core.models.scorer import Scorer
 from core.models.tagger import PIPELINE, pipeline_version
@@ -25,9 +27,9 @@ from core.settings import Overrides, default_preset, layered, preset_named, read
 _SETTING = {"scorer": "scorer.model", "performer": "scorer.performer", "filler": "filler.model"}
 
 
-def _default_preset() -> str:
-    # A GPU without bf16 needs twice the memory.
-    return default_preset([each * 2 // frozen_dtype("auto").itemsize for each in gpu_memory()])
+def preset_for(gpu_bytes: Sequence[int], has_bf16: bool) -> str:
+    """A GPU without bf16 needs twice the memory."""
+    return default_preset([each if has_bf16 else each // 2 for each in gpu_bytes])
 
 
 class ZeroShot(BaseModel):
@@ -52,7 +54,9 @@ class ZeroShot(BaseModel):
         method = method.lower()
         if method not in METHODS:
             raise InputError(f"There is no method {method!r}. Choose from {', '.join(METHODS)}.")
-        preset = preset or (before.preset if before else _default_preset())
+        preset = preset or (
+            before.preset if before else preset_for(gpu_memory(), uses_bf16("auto"))
+        )
         base = preset_named(PRESETS, preset)
         if before and preset == before.preset:  # a later release's presets may differ
             base = before.settings.model_dump()
@@ -101,26 +105,30 @@ class ZeroShot(BaseModel):
         return hashlib.sha256(json.dumps(self.identity(), sort_keys=True).encode()).hexdigest()
 
     def provenance(self) -> dict[str, Any]:
-        models = {
-            role: {"name": model.name, "revision": model.revision}
-            for role, model in self.models.items()
-        }
+        models = {role: model.provenance() for role, model in self.models.items()}
         return {"detector": self.fingerprint, "method": self.method, "models": models}
 
-    def weight_bytes(self) -> int:
-        precisions = {"filler": self.settings.filler.precision}
-        return sum(
-            model.parameters
-            * frozen_dtype(precisions.get(role, self.settings.scorer.precision)).itemsize
-            for role, model in self.models.items()
-        )
+    def count_chunks(self) -> int:
+        return len(self.settings.perturbations.chunks()) if "filler" in self.models else 0
 
-    def fetch(self) -> dict[str, str]:
+    def model_names(self) -> list[str]:
+        return [model.name for model in self.models.values()]
+
+    def weight_bytes(self, has_bf16: bool) -> int:
+        total = 0
+        for role, model in self.models.items():
+            own = self.settings.filler if role == "filler" else self.settings.scorer
+            total += model.parameters * (2 if uses_bf16(own.precision, has_bf16) else 4)
+        return total
+
+    def fetch(self, locate: Locate = str) -> dict[str, str]:
         """Each role's folder, downloaded if it isn't on this machine."""
-        return {role: hub.fetch(model, _SETTING[role]) for role, model in self.models.items()}
+        return {
+            role: hub.fetch(model, _SETTING[role], locate) for role, model in self.models.items()
+        }
 
-    def open(self) -> Method:
-        folders, settings = self.fetch(), self.settings
+    def open(self, locate: Locate = str) -> Method:
+        folders, settings = self.fetch(locate), self.settings
         reading = (settings.scorer.max_tokens, settings.scorer.precision)
         performer = None
         if "performer" in folders:

@@ -16,7 +16,7 @@ from transformers import (
 )
 
 from core.arrays import Floats
-from core.models.hardware import best_device, has_bf16
+from core.models.hardware import best_device, uses_bf16
 from core.models.loading import plain_tokenizer
 from core.settings import Precision
 from core.texts.normalise import NORMALISER
@@ -49,7 +49,7 @@ class Classifier:
     def __init__(self, folder: str | Path, max_tokens: int, precision: Precision = "fp32") -> None:
         """Load a classifier. A bare encoder gets a new head, from torch's random state."""
         self._device = best_device()
-        self._bf16 = precision == "bf16" or (precision == "auto" and has_bf16(self._device))
+        self._bf16 = uses_bf16(precision)
         self._tokenizer: Any = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
         self.max_tokens = min(max_tokens, self._tokenizer.model_max_length)
         network, loading = AutoModelForSequenceClassification.from_pretrained(

@@ -17,14 +17,16 @@ def has_bf16(device: torch.device) -> bool:
     return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
 
 
+def uses_bf16(precision: Precision, is_native: bool | None = None) -> bool:
+    """On this machine, unless `is_native` speaks for another."""
+    if precision != "auto":
+        return precision == "bf16"
+    return has_bf16(best_device()) if is_native is None else is_native
+
+
 def frozen_dtype(precision: Precision) -> torch.dtype:
     """For a network that isn't trained. Never fp16, in which T5 overflows."""
-    bf16 = precision == "bf16" or (precision == "auto" and has_bf16(best_device()))
-    return torch.bfloat16 if bf16 else torch.float32
-
-
-def use_gpu(index: int) -> None:
-    torch.cuda.set_device(index)
+    return torch.bfloat16 if uses_bf16(precision) else torch.float32
 
 
 def gpu_is_stuck() -> bool:

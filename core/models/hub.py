@@ -1,6 +1,5 @@
 """Finding models, and pinning them to a revision, before any long work starts."""
 
-import hashlib
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,11 +15,8 @@ from huggingface_hub.utils.tqdm import enable_progress_bars
 from jinja2 import TemplateError
 
 from core.errors import InputError
+from core.models.files import OTHER_FILES, WEIGHTS, Locate, folder_digest
 from core.models.generators.protocol import Request
-from core.storage import file_digest
-
-# Weights only as safetensors, since the other formats are pickles.
-_FILES = ["*.json", "model*.safetensors", "*.txt", "*.model", "*.jinja"]
 
 
 @dataclass(frozen=True)
@@ -28,6 +24,9 @@ class Model:
     name: str
     revision: str  # a commit on the hub, or a digest of a local folder
     parameters: int
+
+    def provenance(self) -> dict[str, str]:
+        return {"name": self.name, "revision": self.revision}
 
 
 def quieten() -> None:
@@ -62,8 +61,7 @@ def describe(name: str, setting: str, revision: str | None = None) -> Model:
     with _explained(name, setting):
         folder = Path(name)
         if folder.is_dir():
-            files = sorted({path for pattern in _FILES for path in folder.glob(pattern)})
-            revision = hashlib.sha256("".join(map(file_digest, files)).encode()).hexdigest()
+            revision = folder_digest(folder)
         else:
             folder = Path(hf_hub_download(name, "config.json", revision=revision)).parent
             revision = folder.name
@@ -74,20 +72,21 @@ def describe(name: str, setting: str, revision: str | None = None) -> Model:
         return Model(name, revision, network.num_parameters())
 
 
-def fetch(model: Model, setting: str) -> str:
+def fetch(model: Model, setting: str, locate: Locate = str, weights: bool = True) -> str:
     """A local folder with the model's files."""
+    folder = Path(locate(model.name))
     with _explained(model.name, setting):
-        folder = Path(model.name)
+        weights |= folder.is_dir()
         if not folder.is_dir():
             folder = Path(
                 snapshot_download(
                     model.name,
                     revision=model.revision,
-                    allow_patterns=_FILES,
+                    allow_patterns=OTHER_FILES + [WEIGHTS] * weights,
                     ignore_patterns=["*/*"],
                 )
             )
-        if not any(folder.glob("model*.safetensors")):
+        if weights and not any(folder.glob(WEIGHTS)):
             raise ValueError("it has no weights in safetensors")
         return str(folder.resolve())
 

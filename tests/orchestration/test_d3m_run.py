@@ -130,7 +130,7 @@ def test_a_trained_detector_gives_the_same_on_ray(root, options, tmp_path):
 )
 def test_bad_input_exits_with_2_and_leaves_nothing(options, tmp_path, arguments, message):
     refused = d3m_run(*options, *arguments, "--out", "out")
-    assert (refused.exit_code, len(refused.stderr.splitlines())) == (2, 1)
+    assert (refused.exit_code, len(refused.stderr.splitlines())) == (2, 2)
     assert message in refused.stderr
     assert not (tmp_path / "out").exists()
 

@@ -13,14 +13,7 @@ from sklearn.metrics import accuracy_score
 
 from core.react.presets import resolve
 from tests.support import tiny
-from tests.support.runs import Run, saved_step, wait_until
-
-
-def same_as(finished, out):
-    for name, varies in (("rewrites.parquet", []), ("steps.parquet", ["seconds"])):
-        ours, theirs = (parquet.read_table(each / name) for each in (out, finished.out))
-        assert ours.drop_columns(varies).to_pylist() == theirs.drop_columns(varies).to_pylist()
-    return (out / "detector/model.safetensors").read_bytes() == finished.weights
+from tests.support.runs import Run, same_as, saved_step, wait_until
 
 
 def test_a_run_leaves_what_the_docs_promise(finished, job):
@@ -44,6 +37,7 @@ def test_a_run_leaves_what_the_docs_promise(finished, job):
     assert resolve(tomllib.loads((out / "config.toml").read_text())).shots == 24
     assert (out / "training.png").read_bytes().startswith(b"\x89PNG")
     assert [path.name for path in (out / "checkpoints").iterdir()] == ["step-00000072"]
+    assert finished.run.stderr.startswith("Running on this machine.\n")
     assert f"detect essay.txt --model {out}/detector" in finished.run.stdout
     assert "Adversarial steps: 36/36, 0:00:00 left" in finished.run.stderr
 
@@ -91,25 +85,16 @@ def test_ctrl_c_then_kill_9_then_damage_still_end_with_the_same_weights(finished
     assert same_as(finished, out)
 
 
-def test_the_loss_of_any_actor_is_mended_without_help(finished, job, tmp_path):
+def test_a_hung_actor_is_replaced_without_help(finished, job, tmp_path):
+    """Dead ones are in the cluster's tests."""
     out = tmp_path / "out"
-    faults = [
-        ("surrogate", signal.SIGKILL, 10),
-        ("target", signal.SIGSTOP, 37),
-        ("generator", signal.SIGKILL, 44),
-        ("pool", signal.SIGKILL, 52),
-    ]
     with Run(tmp_path, *job.arguments, "--out", out) as run:
-        for count, (role, fault, step) in enumerate(faults, 1):
-            step = max(step, saved_step(out) + 1)
-            run.wait_for(lambda step=step: saved_step(out) >= step)
-            victim = run.actor(role)
-            victim.send_signal(fault)
-            run.wait_for(lambda count=count: f"({count} of 5)" in run.stderr)
-            run.wait_for(lambda victim=victim: victim not in run.processes(), pause=0.2)
+        run.wait_for(lambda: saved_step(out) >= 37)
+        victim = run.actor("target")
+        victim.suspend()
+        run.wait_for(lambda: victim not in run.processes(), pause=0.2)
         run.finish()
-    assert "The target stopped answering" in run.stderr
-    assert all(f"The {role} died" in run.stderr for role in ("surrogate", "generator", "pool"))
+    assert "The target stopped answering. Back to the last checkpoint (1 of 5)" in run.stderr
     assert same_as(finished, out)
 
 

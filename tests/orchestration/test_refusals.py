@@ -10,15 +10,16 @@ from huggingface_hub.errors import GatedRepoError, RepositoryNotFoundError
 from core.errors import InputError
 from core.models import hub
 from core.texts.records import HUMAN, MACHINE
-from orchestration import react_job, resources
+from orchestration import react_job, resources, session
 from orchestration.react_plan import Options
 from orchestration.run_folder import claim, default_folder
+from orchestration.sites import ThisMachine
 from tests.support import tiny
 
 
 @pytest.fixture(autouse=True)
 def no_ray(monkeypatch):
-    monkeypatch.setattr(react_job, "local_ray", lambda *_: pytest.fail("Ray was started"))
+    monkeypatch.setattr(session, "local_ray", lambda *_: pytest.fail("Ray was started"))
 
 
 @pytest.fixture
@@ -28,7 +29,7 @@ def options(job, tmp_path):
 
 def refusal(options, **changes):
     with pytest.raises(InputError) as caught:
-        react_job.run(replace(options, **changes))
+        react_job.run(replace(options, **changes), ThisMachine())
     return str(caught.value)
 
 
@@ -126,5 +127,7 @@ def test_resume_names_what_changed(finished, tmp_path):
 def test_resume_accepts_moved_data_and_other_recovery_settings(finished, job, tmp_path):
     moved = shutil.copy(job.train, tmp_path / "moved.jsonl")
     overrides = {"recovery": {"max_restarts": 9}}
-    outcome = react_job.run(Options(moved, out=finished.out, overrides=overrides, resume=True))
+    outcome = react_job.run(
+        Options(moved, out=finished.out, overrides=overrides, resume=True), ThisMachine()
+    )
     assert outcome.metrics["test_texts"] == 16

@@ -8,15 +8,17 @@ from actors import messages
 from actors.service import OutOfStepError, Setup
 from core.errors import MithridateError
 from core.react.settings import RecoverySettings, Settings
-from orchestration.placement import place
+from orchestration.placement import Training
+from orchestration.reservations import Planner
+from orchestration.resources import this_machine
 from orchestration.session import local_ray, ray
 from orchestration.team import supervise
 
 
 @pytest.fixture(scope="module")
-def shares():
+def planner():
     with local_ray(1, 0):
-        yield place(1, [], {})
+        yield Planner(this_machine, Training({}, False, 1))
 
 
 def start_pool(team):
@@ -24,7 +26,7 @@ def start_pool(team):
     return team["pool"]
 
 
-def test_restarts_are_bounded(shares):
+def test_restarts_are_bounded(planner):
     teams = []
 
     def work(team):
@@ -35,19 +37,19 @@ def test_restarts_are_bounded(shares):
             pool.ask(messages.Snapshot(5))
 
     with pytest.raises(MithridateError, match="The pool died, after 2 restarts"):
-        supervise(work, shares, RecoverySettings(max_restarts=2))
+        supervise(work, planner, {}, RecoverySettings(max_restarts=2))
     assert len(teams) == 3
 
 
-def test_an_actor_s_own_error_arrives_as_itself(shares):
+def test_an_actor_s_own_error_arrives_as_itself(planner):
     with pytest.raises(OutOfStepError, match="refused Snapshot for step 4"):
         supervise(
-            lambda team: start_pool(team).ask(messages.Snapshot(4)), shares, RecoverySettings()
+            lambda team: start_pool(team).ask(messages.Snapshot(4)), planner, {}, RecoverySettings()
         )
 
 
 def test_importing_ray_first_is_refused():
     variables = {name: value for name, value in os.environ.items() if not name.startswith("RAY_")}
-    code = "import ray, orchestration.session"
+    code = "import ray, orchestration.session as ours; ours.local_ray(1, 0).__enter__()"
     done = subprocess.run([sys.executable, "-c", code], env=variables, capture_output=True)
     assert b"Import orchestration.session before ray" in done.stderr

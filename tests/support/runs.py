@@ -1,6 +1,7 @@
 """Real runs of our commands, in processes of their own."""
 
 import os
+import socket
 import subprocess
 import sys
 import time
@@ -8,6 +9,7 @@ import uuid
 from contextlib import suppress
 
 import psutil
+from pyarrow import parquet
 
 PATIENCE = 400
 REACT = "orchestration.react_run"
@@ -22,13 +24,15 @@ def wait_until(condition, pause=0.02):
 
 
 class Run:
-    def __init__(self, cwd, *arguments, python=sys.executable, module=REACT, **variables):
+    def __init__(
+        self, cwd, *arguments, python=sys.executable, module=REACT, within=(), **variables
+    ):
         self._mark = uuid.uuid4().hex
         self._logs = [cwd / f"{self._mark}.{stream}" for stream in ("out", "err")]
         self._seen = set()
         with self._logs[0].open("w") as out, self._logs[1].open("w") as err:
             self.process = subprocess.Popen(
-                [python, "-m", module, *map(str, arguments)],
+                [*within, python, "-m", module, *map(str, arguments)],
                 cwd=cwd,
                 stdout=out,
                 stderr=err,
@@ -83,6 +87,18 @@ class Run:
         assert "Traceback" not in self.stderr, self.stderr
         wait_until(lambda: not self.processes())
         return self
+
+
+def same_as(finished, out):
+    for name, varies in (("rewrites.parquet", []), ("steps.parquet", ["seconds"])):
+        ours, theirs = (parquet.read_table(each / name) for each in (out, finished.out))
+        assert ours.drop_columns(varies).to_pylist() == theirs.drop_columns(varies).to_pylist()
+    return (out / "detector/model.safetensors").read_bytes() == finished.weights
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
 
 
 def saved_step(folder):

@@ -2,36 +2,30 @@
 
 import os
 import signal
-import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from benchmarks.stand_ins import Counting
 from core.d3m.score import Chunk, Subject, Values
-from core.detection.method import Method
 from core.detection.settings import Settings
 from core.errors import InputError
-from core.models import hardware
 from core.seeds import derive_seed
 
 
 @dataclass
-class Unruly(Method):
+class Unruly(Counting):
     folder: Path  # where each load and each task leaves a line
     settings: Settings
+    slow_seconds: float = 0.5
 
-    @property
-    def fingerprint(self):
-        if "pytest" not in sys.modules:  # in a worker
-            hardware.use_gpu = lambda index: self._log(f"gpu {index}")
-        return str(self.folder)
-
-    def open(self):
-        self._log("load")
+    def open(self, locate=str):
+        self._log(f"load {os.getppid()} gpu={os.environ['CUDA_VISIBLE_DEVICES']}")
         return self
 
     def lines(self, opening):
-        lines = (self.folder / "log").read_text().splitlines()
+        (log := self.folder / "log").touch()
+        lines = log.read_text().splitlines()
         return [line for line in lines if line.startswith(opening)]
 
     def _log(self, line):
@@ -47,12 +41,14 @@ class Unruly(Method):
         if fault == "raise":
             raise ValueError("no good")
         if fault == "stick":
+            from core.models import hardware
+
             hardware.gpu_is_stuck = lambda: True
             raise RuntimeError("CUDA error")
         if fault == "refuse":
             raise InputError("The model is damaged.")
         if fault in ("hang", "slow"):
-            time.sleep(1000 if fault == "hang" else 0.5)
+            time.sleep(1000 if fault == "hang" else self.slow_seconds)
         else:
             os.kill(os.getpid(), signal.SIGKILL if fault == "die" else signal.SIGSTOP)
 

@@ -1,14 +1,11 @@
 """Choosing and opening a generator backend."""
 
-from importlib.util import find_spec
-
 from core.errors import InputError
 from core.models.generators.protocol import Generator
 from core.react.settings import GeneratorSettings
 
 
-def choose_backend(settings: GeneratorSettings, has_gpu: bool) -> str:
-    has_vllm = find_spec("vllm") is not None
+def choose_backend(settings: GeneratorSettings, has_gpu: bool, has_vllm: bool) -> str:
     if settings.backend == "vllm" and not (has_gpu and has_vllm):
         missing = "vLLM is not installed" if has_gpu else "there is no GPU"
         raise InputError(
@@ -22,7 +19,7 @@ def choose_backend(settings: GeneratorSettings, has_gpu: bool) -> str:
     return "vllm" if has_gpu and has_vllm else "transformers"
 
 
-def open_generator(folder: str, settings: GeneratorSettings, gpu_share: float) -> Generator:
+def open_generator(folder: str, settings: GeneratorSettings, vllm_fraction: float) -> Generator:
     """Only the chosen backend is imported: a server needs no torch."""
     if settings.backend == "server":
         from core.models.generators.server_backend import ServerGenerator
@@ -31,8 +28,7 @@ def open_generator(folder: str, settings: GeneratorSettings, gpu_share: float) -
     if settings.backend == "vllm":
         from core.models.generators.vllm_backend import VllmGenerator
 
-        # The rest of the share is for CUDA's own context, which vLLM doesn't count.
-        return VllmGenerator(folder, settings, memory_share=0.9 * gpu_share)
+        return VllmGenerator(folder, settings, memory_share=vllm_fraction)
     from core.models.generators.transformers_backend import TransformersGenerator
 
     return TransformersGenerator(folder, settings)

@@ -1,7 +1,6 @@
 """A real OpenAI-compatible server."""
 
 import shutil
-import socket
 import subprocess
 from contextlib import suppress
 from dataclasses import replace
@@ -17,7 +16,7 @@ from core.models.generators.server_backend import ServerGenerator
 from core.react.settings import GeneratorSettings
 from orchestration.demo import demo_examples
 from tests.support import gguf_file, tiny
-from tests.support.runs import Run, wait_until
+from tests.support.runs import Run, free_port, wait_until
 
 KEY = "open-sesame"
 QUESTION = Request("Answer briefly.", "What is the capital of France?", 40, 1)
@@ -32,8 +31,7 @@ def served(root, smol, tmp_path_factory):
         pytest.skip("llama-server is missing: `make test` installs it where there is micromamba")
     model = tmp_path_factory.mktemp("llama") / "smol.gguf"
     gguf_file.convert(smol, model)
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     command = [program, "-m", model, "--host", "127.0.0.1", "--port", str(port), "--api-key", KEY]
     with subprocess.Popen(
         [*command, "-c", "4096", "-t", "2"], stderr=subprocess.DEVNULL

@@ -74,11 +74,10 @@ def test_the_fast_path_says_what_the_plain_one_does_with_a_real_model(smol):
         (True, True, "http://127.0.0.1:1/v1", "server"),
     ],
 )
-def test_the_default_backend(monkeypatch, gpu, vllm, url, expected):
-    monkeypatch.setattr(backends, "find_spec", lambda _: vllm or None)
-    assert backends.choose_backend(GeneratorSettings(url=url), gpu) == expected
+def test_the_default_backend(gpu, vllm, url, expected):
+    assert backends.choose_backend(GeneratorSettings(url=url), gpu, vllm) == expected
 
 
 def test_vllm_without_a_gpu_is_refused():
     with pytest.raises(InputError, match="there is no GPU"):
-        backends.choose_backend(GeneratorSettings(backend="vllm"), has_gpu=False)
+        backends.choose_backend(GeneratorSettings(backend="vllm"), has_gpu=False, has_vllm=True)
