@@ -11,7 +11,7 @@ from unittest.mock import patch
 from huggingface_hub.constants import HF_HOME
 
 from orchestration.placement import GIB
-from orchestration.session import home_at, private_home
+from orchestration.session import private_home, starting_in
 
 # A lost node is noticed in two seconds, and not twenty.
 _QUICK = {
@@ -44,7 +44,7 @@ class Nodes:
             options = {"include_dashboard": False, "_system_config": _QUICK} | options
         self.homes.append(home)
         variables = {"RAY_TMPDIR": str(self.folder), "HF_HOME": HF_HOME, "CUDA_VISIBLE_DEVICES": ""}
-        with home_at(str(home)), patch.dict(os.environ, variables):
+        with starting_in(str(home)), patch.dict(os.environ, variables):
             return self._cluster.add_node(num_cpus=cpus, memory=int(memory), **options)
 
     def kill(self, node: Any) -> None:

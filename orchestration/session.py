@@ -14,6 +14,7 @@ from collections.abc import Iterator
 from contextlib import chdir, contextmanager
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 from urllib.parse import urlsplit
 
 from core.errors import InputError
@@ -32,7 +33,15 @@ os.environ.update(
 
 import ray
 
-__all__ = ["attached_ray", "home_at", "jobs_client", "launcher", "local_ray", "private_home", "ray"]
+__all__ = [
+    "attached_ray",
+    "jobs_client",
+    "launcher",
+    "local_ray",
+    "private_home",
+    "ray",
+    "starting_in",
+]
 _ANSWER_SECONDS = 10
 
 
@@ -54,20 +63,19 @@ def private_home() -> Iterator[str]:
 
 
 @contextmanager
-def home_at(folder: str) -> Iterator[None]:
-    real = os.environ.get("HOME")
-    os.environ["HOME"] = folder
-    try:
+def starting_in(home: str) -> Iterator[None]:
+    """Start nodes with that home, and without the dashboard's agents even if they are installed."""
+    with (
+        patch.dict(os.environ, HOME=home),
+        patch.object(ray._private.utils, "get_dashboard_dependency_error", ImportError),
+    ):
         yield
-    finally:
-        if real is None:
-            del os.environ["HOME"]
-        else:
-            os.environ["HOME"] = real
 
 
 def _init(address: str, variables: dict[str, str], **options: Any) -> None:
     quiet = {"TRANSFORMERS_VERBOSITY": "error", "HF_HUB_DISABLE_PROGRESS_BARS": "1"}
+    # Or Ray reports lost workers on standard output, which is for results. We report them too.
+    ray._private.worker._worker_logs_enabled = False
     # Workers import from the current folder first, which may hold another `core`.
     imports_from_here = bool({"", str(Path.cwd())} & set(sys.path))
     with chdir("." if imports_from_here else Path(__file__).parent.parent):
@@ -85,13 +93,13 @@ def local_ray(cpus: int, gpus: int) -> Iterator[None]:
     variables = {"HOME": str(Path.home())}
     with private_home() as home:
         try:
-            with home_at(home):
+            with starting_in(home):
                 _init(
                     "local",
                     variables,
                     num_cpus=cpus,
                     num_gpus=gpus,
-                    _memory=1 << 50,  # placement has checked it, and nothing else runs here
+                    _memory=1 << 46,  # placement has checked it, and nothing else runs here
                     include_dashboard=False,
                     _temp_dir=home,
                 )

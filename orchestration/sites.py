@@ -1,9 +1,8 @@
 """Where a run's driver has Ray: a private one, or a cluster of which its machine is a node."""
 
-import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager, redirect_stdout
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import partial
 from math import ceil
 from pathlib import Path
@@ -29,18 +28,10 @@ class Site(ABC):
     def survey(self) -> Cluster: ...
 
     @abstractmethod
-    def _ray(self, placement: Placement, models: Iterable[str]) -> AbstractContextManager[Locate]:
+    def session(
+        self, placement: Placement, models: Iterable[str]
+    ) -> AbstractContextManager[Locate]:
         """Ray, and a way for any of its nodes to find those models."""
-
-    @contextmanager
-    def session(self, placement: Placement, models: Iterable[str]) -> Iterator[Locate]:
-        # Ray reports lost workers on standard output, which is for results. We report them too.
-        with (
-            Path(os.devnull).open("w", encoding="utf-8") as nowhere,
-            redirect_stdout(nowhere),
-            self._ray(placement, models) as locate,
-        ):
-            yield locate
 
     def locate(self, model: str) -> str:
         """For the driver itself."""
@@ -68,7 +59,7 @@ class ThisMachine(Site):
         return this_machine()
 
     @contextmanager
-    def _ray(self, placement: Placement, models: Iterable[str]) -> Iterator[Locate]:
+    def session(self, placement: Placement, models: Iterable[str]) -> Iterator[Locate]:
         from orchestration.session import local_ray
 
         shares = placement.shares.values()
@@ -98,7 +89,7 @@ class AttachedCluster(Site):
         return self._survey.look()
 
     @contextmanager
-    def _ray(self, placement: Placement, models: Iterable[str]) -> Iterator[Locate]:
+    def session(self, placement: Placement, models: Iterable[str]) -> Iterator[Locate]:
         from orchestration.courier import Courier
 
         yield Courier.of(local_folders(models) if self._moved is None else self._moved)

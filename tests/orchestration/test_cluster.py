@@ -169,6 +169,6 @@ def test_two_runs_share_a_cluster_lose_its_head_and_resume(
         mirror.pull(tmp_path / "back")
     assert same_as(finished, tmp_path / "back")
     assert saved_step(tmp_path / "back") == job.steps
-    here = Detector.zero_shot("d3m", "cpu", chosen).detect(texts[::3])
+    here = Detector.zero_shot("d3m", preset="cpu", settings=chosen).detect(texts[::3])
     there = parquet.read_table(tmp_path / "back/scores.parquet")["score"].to_pylist()
     assert (len(there), there[::3]) == (30, pytest.approx([each.score for each in here]))

@@ -108,7 +108,10 @@ def test_a_text_that_hangs_or_freezes_its_worker_gets_a_note(method):
 def test_a_worker_keeps_its_models_and_its_gpu_and_its_successor_takes_that_gpu(method):
     """Ray is told of two GPUs. The method stands in for CUDA, which a "stick" leaves stuck."""
     texts = ["text", "slow 1", "stick 4 once", "slow 2", "slow 3"]
-    assert scores(method, texts, on_gpu=True) == list(map(method.score, texts))
+    with pool_of(method, on_gpu=True) as pool:
+        finished = dict(fan_out(enumerate(texts), pool, TaskSettings()))
+        pool.fill()
+    assert finished == dict(enumerate(map(method.score, texts)))
     seated = {pid: gpu for *_, gpu, pid in map(str.split, method.lines("load"))}
     assert len(seated) == 3
     del seated[method.lines("stick 4 once at 4")[0].split()[-1]]

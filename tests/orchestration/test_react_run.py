@@ -7,12 +7,10 @@ import signal
 import tomllib
 from pathlib import Path
 
-import tomli_w
 from pyarrow import parquet
 from sklearn.metrics import accuracy_score
 
 from core.react.presets import resolve
-from tests.support import tiny
 from tests.support.runs import Run, same_as, saved_step, wait_until
 
 
@@ -96,13 +94,3 @@ def test_a_hung_actor_is_replaced_without_help(finished, job, tmp_path):
         run.finish()
     assert "The target stopped answering. Back to the last checkpoint (1 of 5)" in run.stderr
     assert same_as(finished, out)
-
-
-def test_a_loss_that_is_not_finite_stops_the_run(job, folders, tmp_path):
-    config = tmp_path / "wild.toml"
-    config.write_text(tomli_w.dumps(tiny.overrides(folders, target={"learning_rate": 1e30})))
-    with Run(tmp_path, "--train", job.train, "--config", config, "--out", "out") as run:
-        run.finish(1)
-    assert "target's loss or gradient is not finite" in run.stderr
-    assert "--resume" not in run.stderr
-    assert not (tmp_path / "out/detector").exists()

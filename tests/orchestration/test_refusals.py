@@ -7,7 +7,7 @@ import httpx2
 import pytest
 from huggingface_hub.errors import GatedRepoError, RepositoryNotFoundError
 
-from core.errors import InputError
+from core.errors import HopelessRunError, InputError, MithridateError
 from core.models import hub
 from core.texts.records import HUMAN, MACHINE
 from orchestration import react_job, resources, session
@@ -131,3 +131,15 @@ def test_resume_accepts_moved_data_and_other_recovery_settings(finished, job, tm
         Options(moved, out=finished.out, overrides=overrides, resume=True), ThisMachine()
     )
     assert outcome.metrics["test_texts"] == 16
+
+
+@pytest.mark.parametrize("kind", [MithridateError, HopelessRunError])
+def test_resuming_is_offered_unless_it_would_fail_again(options, monkeypatch, kind):
+    def fail(*_):
+        raise kind("No good.")
+
+    monkeypatch.setattr(react_job, "carry_out", fail)
+    with pytest.raises(kind) as caught:
+        react_job.run(options, ThisMachine(["--local"]))
+    advice = "".join(getattr(caught.value, "__notes__", []))
+    assert advice.endswith(f"--resume --out {options.out} --local") == (kind is MithridateError)

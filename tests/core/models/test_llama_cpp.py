@@ -14,6 +14,7 @@ from core.errors import InputError, MithridateError
 from core.models.generators.protocol import Request
 from core.models.generators.server_backend import ServerGenerator
 from core.react.settings import GeneratorSettings
+from core.texts.passages import opening
 from orchestration.demo import demo_examples
 from tests.support import gguf_file, tiny
 from tests.support.runs import Run, free_port, wait_until
@@ -70,7 +71,10 @@ def test_a_time_out_and_a_missing_key(served):
 
 
 def test_a_whole_run_through_the_server(served, folders, tmp_path):
-    rows = [replace(row, label=n % 2, group=str(n)) for n, row in enumerate(demo_examples()[:10])]
+    rows = [
+        replace(row, text=opening(row.text, 15), label=n % 2, group=str(n))
+        for n, row in enumerate(demo_examples()[:10])
+    ]
     changes = tiny.overrides(
         folders,
         generator={**served, "backend": "auto", "model": "smol"},

@@ -84,7 +84,9 @@ def test_typed_plainly_it_uses_the_cluster_and_returns_the_true_exit_code(hosts,
     assert "(1 node, " in run.stderr
     assert run.stdout == "Scored 1 of 2 texts, into scores/scores.parquet.\n"
     table = parquet.read_table(operator.home / "scores/scores.parquet").to_pydict()
-    here = Detector.zero_shot("lrr", "cpu", {"scorer": {"model": scorers["scorer"]}})
+    here = Detector.zero_shot(
+        "lrr", preset="cpu", settings={"scorer": {"model": scorers["scorer"]}}
+    )
     assert table["id"] == ["007", "empty"]
     assert table["score"] == [
         pytest.approx(here.detect(["The ferry left at dawn."])[0].score),
