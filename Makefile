@@ -11,7 +11,7 @@ run: .venv/.installed
 	$(BIN)/python -m orchestration.react_run $(if $(findstring --cluster,$(ARGS)),,--local) $(ARGS)
 
 test: install lint .tools/$(subst ==,-,$(VLLM)).fetched .tools/llama .tools/minio
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder $(ARGS)
 
 lint: .venv/.installed
 	$(BIN)/ruff check .

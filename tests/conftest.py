@@ -18,6 +18,17 @@ os.environ["OMP_WAIT_POLICY"] = "PASSIVE"  # or idle threads spin on cores that 
 os.environ["RAY_ADDRESS"] = "local"  # even on a cluster's node, or beside a filled-in cluster.yaml
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that share a costly fixture go to the same process."""
+    for item in items:
+        group = "finished" if "finished" in item.fixturenames else item.path.stem
+        item.add_marker(pytest.mark.xdist_group(group))
+    items.sort(
+        key=lambda item: ("finished" not in item.fixturenames, "hosts" not in item.fixturenames)
+    )
+
+
 @pytest.fixture(scope="session")
 def root():
     return Path(__file__).parent.parent

@@ -67,7 +67,7 @@ def test_parquet(tmp_path):
         ("a.jsonl", b'{"text": ["a"], "label": 0}', "must be a string"),
         ("a.json", b"[1]", "must be an object"),
         ("a.json", b"[" * 100_000, "can't be read"),
-        ("a.jsonl.gz", gzip.compress(LINES.encode())[:-9], "can't be read"),
+        ("a.jsonl.gz", gzip.compress(LINES.encode(, mtime=0))[:-9], "can't be read"),
         ("a.parquet", b"nonsense", "can't be read"),
         ("a.xlsx", b"PK", "not a table"),
     ],
@@ -81,7 +81,7 @@ def test_bad_files_are_explained(tmp_path, name, content, message):
 
 def test_a_file_that_unpacks_past_the_limit_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(tables, "MAX_BYTES", 1000)
-    (tmp_path / "a.jsonl.gz").write_bytes(gzip.compress(b" " * 1001))
+    (tmp_path / "a.jsonl.gz").write_bytes(gzip.compress(b" " * 1001, mtime=0))
     with pytest.raises(InputError, match="Split it"):
         read(tmp_path / "a.jsonl.gz")
 
