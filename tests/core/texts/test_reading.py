@@ -67,7 +67,7 @@ def test_parquet(tmp_path):
         ("a.jsonl", b'{"text": ["a"], "label": 0}', "must be a string"),
         ("a.json", b"[1]", "must be an object"),
         ("a.json", b"[" * 100_000, "can't be read"),
-        ("a.jsonl.gz", gzip.compress(LINES.encode(, mtime=0))[:-9], "can't be read"),
+        ("a.jsonl.gz", gzip.compress(LINES.encode(), mtime=0)[:-9], "can't be read"),
         ("a.parquet", b"nonsense", "can't be read"),
         ("a.xlsx", b"PK", "not a table"),
     ],
