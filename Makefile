@@ -23,7 +23,8 @@ install: .venv/.installed .venv/.spacy
 
 .venv/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(PIP) install --constraint constraints.txt --editable '.[dev]'
+	$(PIP) install --constraint constraints.txt --editable '.[dev]' --no-compile
+	@$(BIN)/python -m compileall -qq -j 0 .venv/lib || true  # on every core; pip uses one
 	touch $@
 
 # spaCy's English pipeline, which D3M needs, isn't on PyPI.
@@ -46,6 +47,7 @@ install: .venv/.installed .venv/.spacy
 # A real OpenAI-compatible server, and a real S3. Without them, their tests are skipped.
 .tools/llama: PACKAGE = llama.cpp=*=cpu*
 .tools/minio: PACKAGE = minio-server
+.tools/minio: | .tools/llama
 .tools/llama .tools/minio:
 	if command -v micromamba; then \
 		micromamba create --yes --quiet --prefix "$(CURDIR)/$@" -c conda-forge '$(PACKAGE)'; \

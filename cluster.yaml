@@ -37,9 +37,9 @@ setup_commands:
 head_start_ray_commands:
   - ray stop
   - >-
-    ulimit -n "$(ulimit -Hn)"; RAY_enable_autoscaler_v2=0 ray start --head --port=6379
+    ulimit -n "$(ulimit -Hn)"; RAY_TMPDIR=/tmp RAY_enable_autoscaler_v2=0 ray start --head --port=6379
     --dashboard-host=127.0.0.1 --disable-usage-stats --autoscaling-config=~/ray_bootstrap_config.yaml
 
 worker_start_ray_commands:
   - ray stop
-  - ulimit -n "$(ulimit -Hn)"; ray start --address=$RAY_HEAD_IP:6379 --disable-usage-stats
+  - ulimit -n "$(ulimit -Hn)"; RAY_TMPDIR=/tmp ray start --address=$RAY_HEAD_IP:6379 --disable-usage-stats

@@ -57,9 +57,9 @@ head_setup_commands:
 head_start_ray_commands:
   - ray stop
   - >-
-    ulimit -n "$(ulimit -Hn)"; ray start --head --port=6379
+    ulimit -n "$(ulimit -Hn)"; RAY_TMPDIR=/tmp ray start --head --port=6379
     --dashboard-host=127.0.0.1 --disable-usage-stats --autoscaling-config=~/ray_bootstrap_config.yaml
 
 worker_start_ray_commands:
   - ray stop
-  - ulimit -n "$(ulimit -Hn)"; ray start --address=$RAY_HEAD_IP:6379 --disable-usage-stats
+  - ulimit -n "$(ulimit -Hn)"; RAY_TMPDIR=/tmp ray start --address=$RAY_HEAD_IP:6379 --disable-usage-stats

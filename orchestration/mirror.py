@@ -22,11 +22,8 @@ def is_uri(name: str) -> bool:
 
 
 def without_password(uri: str) -> str:
+    uri = re.sub(r"(?i)([?&](?:sig|\w*(?:secret|token|password)\w*)=)[^&]*", r"\1...", uri)
     return re.sub(r"://[^?]*@", "://", uri) if re.match(r"[^/]*//[^/@]*:[^?]*@", uri) else uri
-
-
-class TakenOverError(MithridateError):
-    pass
 
 
 class Mirror:
@@ -95,7 +92,9 @@ class Mirror:
         if owner == self._token:
             return
         if owner != self._owner:
-            raise TakenOverError(f"Another run is writing to {self.name}, so this one has stopped.")
+            raise MithridateError(
+                f"Another run is writing to {self.name}, so this one has stopped."
+            )
         self._make_folder(self.root)
         with self.system.open_output_stream(self._lock) as file:
             file.write(self._token)

@@ -79,6 +79,7 @@ class Scoring:
     workers: int | None = None
     begun: bool = False  # if so, it goes on with fewer workers than were asked for
     rivals: int = 0  # how many other runs there are, while any of them waits for room
+    beside_training: bool = False
 
 
 @dataclass(frozen=True)
@@ -223,15 +224,17 @@ def _place_scoring(cluster: Cluster, request: Scoring) -> Placement:
         share = replace(share, cpus=0.5)  # the other half is for a training run
     if request.rivals:
         workers = min(workers, max(capacity(live, a_gpu) // (request.rivals + 1), 1))
+    if request.beside_training and on_gpu and cluster.gpus == 2:  # all that is left is part of one
+        workers, share = 1, replace(share, gpus=_gpu_part(cluster, 1, need, spread=False))
     return Placement({TASK: share}, workers=workers)
 
 
-def _gpu_part(cluster: Cluster, a_gpu: int, need: int) -> float:
+def _gpu_part(cluster: Cluster, a_gpu: int, need: int, spread: bool = True) -> float:
     most = _PARTS // a_gpu
     if cluster.private or not cluster.gpu_bytes:
         return most / _PARTS
     # Ray fills one GPU before the next, so each claim must leave no room for an extra one.
-    least = _PARTS // (a_gpu + 1) + 1 if cluster.gpus > 1 else 1
+    least = _PARTS // (a_gpu + 1) + 1 if spread and cluster.gpus > 1 else 1
     return min(max(ceil(need * _PARTS / cluster.gpu_bytes), least), most) / _PARTS
 
 

@@ -40,6 +40,15 @@ def count_rivals(groups: Groups, run: str) -> int:
     return len(others) * is_wanted
 
 
+def has_training(groups: Groups) -> bool:
+    return any(
+        group["name"].startswith(f"{_PREFIX}/")
+        and group["state"] != "REMOVED"
+        and len(group["bundles"]) > 1
+        for group in groups.values()
+    )
+
+
 class Reservation:
     """All of the shares, or none: two runs can't each hold half and wait for the rest."""
 
@@ -76,6 +85,9 @@ class Reservation:
         group = groups.get(self._group.id.hex())
         return group["bundles_to_node_id"][0] if group and group["state"] == "CREATED" else ""
 
+    def is_held(self) -> bool:
+        return bool(ray.util.placement_group_table(self._group)["state"] == "CREATED")
+
     def wait(self, seconds: int) -> bool:
         return bool(self._group.wait(seconds))
 
@@ -94,15 +106,18 @@ class Planner:
         self._short_since: float | None = None
         self._waiting_since: float | None = None
 
-    def update(self, rivals: int = 0) -> Placement:
+    def update(self, is_working: bool = False, **company: Any) -> Placement:
+        """`company` is what a fan-out sees of other runs. While it `is_working`, it goes on."""
         if self.cluster.private:
             return self.placement
         request, self.cluster = self._request, self._survey()
         if isinstance(request, Scoring):
-            request = replace(request, begun=True, rivals=rivals)
+            request = replace(request, begun=True, **company)
         try:
             self.placement, self._short_since = place(self.cluster, request), None
         except InputError as error:
+            if is_working:
+                return self.placement
             if self._short_since is None:
                 self._short_since = time.monotonic()
                 say(f"The cluster has shrunk. {error} Waiting {_SHORT_SECONDS // 60} minutes.")

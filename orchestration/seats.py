@@ -37,7 +37,7 @@ def _leave() -> None:
 
 class Seat:
     def __init__(self, run: str, share: Share, setup: bytes) -> None:
-        self.reservation = Reservation(run, {TASK: share})
+        self.share, self.reservation = share, Reservation(run, {TASK: share})
         self.node = ""  # none until Ray has found room
         self.failed_loads = 0
         self._setup = setup

@@ -76,7 +76,7 @@ class AttachedCluster(Site):
     ) -> None:
         """It stays attached until `stack` closes. `moved` has the folders that a job came with."""
         self.where = f"the Ray cluster at {address}, of which this machine is a node"
-        self._address, self._stack, self._moved = address, stack, moved
+        self._address, self._stack, self._moved = address, stack, moved or {}
         self._survey: Survey | None = None
 
     def survey(self) -> Cluster:
@@ -92,7 +92,8 @@ class AttachedCluster(Site):
     def session(self, placement: Placement, models: Iterable[str]) -> Iterator[Locate]:
         from orchestration.courier import Courier
 
-        yield Courier.of(local_folders(models) if self._moved is None else self._moved)
+        # In a job, a model goes by the user's name for it, or by its copy's.
+        yield Courier.of(local_folders(models) | dict(self._moved))
 
     def locate(self, model: str) -> str:
-        return _look_up(self._moved or {}, model)
+        return _look_up(self._moved, model)

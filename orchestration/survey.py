@@ -40,18 +40,18 @@ def _all_nodes() -> list[dict[str, Any]]:
     return list(ray.nodes())  # type: ignore[no-untyped-call]
 
 
-def _probe(has_gpus: bool, address: str) -> _Findings:
+def _probe(has_gpus: bool) -> _Findings:
     found = _Findings(code_digests(), find_spec("vllm") is not None)
     if has_gpus:  # torch is slow to import
         from core.models import hardware
 
         found.gpu_bytes = hardware.gpu_memory()
         found.has_bf16 = hardware.has_bf16(hardware.best_device())
-    for name in option_of("monitor.py", "--autoscaling-config", f"--gcs-address={address}"):
+    address = ray.get_runtime_context().gcs_address  # as this node spells it
+    for name, began in option_of("monitor.py", "--autoscaling-config", f"--gcs-address={address}"):
         with suppress(OSError):
-            path = Path(name).expanduser()
-            found.autoscaling = yaml.safe_load(path.read_bytes())
-            found.launched_at = path.stat().st_mtime
+            found.autoscaling = yaml.safe_load(Path(name).expanduser().read_bytes())
+            found.launched_at = began
     return found
 
 
@@ -61,16 +61,18 @@ class Survey:
     def __init__(self) -> None:
         self._asked: dict[str, Any] = {}
         self._found: dict[str, _Findings] = {}
-        self._is_first = True
+        self._is_first, self._has_dead_gpus = True, False
 
     def look(self) -> Cluster:
         """The first look waits for every node's answer. Later ones go without, until it comes."""
         if self._is_first:
             self._wait_for_workers()
         nodes = self._answered(wait=self._is_first)
-        self._is_first = False
         found = [self._found[each["NodeID"]] for each in nodes]
         with_gpus = [each for each in found if each.gpu_bytes]
+        if self._is_first and self._has_dead_gpus and with_gpus:
+            raise InputError("Ray would put GPU work on that node too. Mend it, or take it out.")
+        self._is_first = False
         workers = [each["Resources"] for each in nodes if _HEAD not in each["Resources"]]
         return Cluster(
             tuple(map(_node, nodes, found)),
@@ -102,7 +104,6 @@ class Survey:
 
     def _answered(self, wait: bool) -> list[dict[str, Any]]:
         nodes = [each for each in _all_nodes() if each["Alive"]]
-        address = ray.get_runtime_context().gcs_address
         for node in nodes:
             if node["NodeID"] not in self._asked:
                 probe: Any = ray.remote(
@@ -110,7 +111,7 @@ class Survey:
                     runtime_env={"env_vars": {"RAY_EXPERIMENTAL_NOSET_CUDA_VISIBLE_DEVICES": "1"}},
                     **on_node(node["NodeID"]),
                 )(_probe)
-                self._asked[node["NodeID"]] = probe.remote("GPU" in node["Resources"], address)
+                self._asked[node["NodeID"]] = probe.remote("GPU" in node["Resources"])
         for node in nodes:
             if node["NodeID"] not in self._found:
                 self._take_answer(node, _PROBE_SECONDS if wait else 0)
@@ -121,6 +122,11 @@ class Survey:
         try:
             found = ray.get(self._asked[node["NodeID"]], timeout=seconds)
         except ray.exceptions.GetTimeoutError:
+            if seconds:
+                raise InputError(
+                    f"Ray lists {name}, but it runs no task. Check that the nodes reach one "
+                    "another on all of Ray's ports, and `ray status`."
+                ) from None
             return
         except ray.exceptions.RayTaskError as error:
             raise InputError(
@@ -133,6 +139,7 @@ class Survey:
         check_code(found.code, name)
         if "GPU" in node["Resources"] and not found.gpu_bytes:
             say(f"PyTorch can't use the GPUs of {name}. Check its driver, and PyTorch's build.")
+            self._has_dead_gpus = True
         self._found[node["NodeID"]] = found
 
 

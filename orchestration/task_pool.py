@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from core.errors import InputError, MithridateError
-from orchestration.placement import TASK
+from orchestration.placement import TASK, Placement
 from orchestration.progress import say
-from orchestration.reservations import Planner, all_groups, count_rivals
+from orchestration.reservations import Planner, all_groups, count_rivals, has_training
 from orchestration.seats import NODE_LOST, Lost, Seat, outcome_of
 from orchestration.session import ray
 
@@ -38,7 +38,7 @@ class TaskPool(Generic[_Tag]):
         self._idle: deque[Seat] = deque()
         self._running: dict[Any, _Running[_Tag]] = {}
         self._leaving: dict[Any, tuple[Seat, float]] = {}
-        self._broken: set[Seat] = set()
+        self._broken: dict[Seat, MithridateError] = {}
         self._rivals, self._has_loaded, self._grace = 0, False, 0.0
         # Our own clock, which stands still while the whole job is suspended.
         self._now, self._read_at, self._next_look = 0.0, time.monotonic(), 0.0
@@ -135,9 +135,9 @@ class TaskPool(Generic[_Tag]):
                 f"The models can't be loaded: {loss.cause}. If memory is short, use fewer "
                 "--workers or smaller models."
             )
-        self._broken.add(seat)  # and kept, or the same place would be reserved again
+        self._broken[seat] = problem  # and kept, or the same place would be reserved again
         others = [each for each in self._seats if each.node and each not in self._broken]
-        if not (self._has_loaded and others):
+        if not others or (self._planner.cluster.private and not self._has_loaded):
             raise problem
         say(f"Going on without one worker. {problem}")
 
@@ -160,31 +160,43 @@ class TaskPool(Generic[_Tag]):
 
         # Only for a run that is seen waiting twice: any reservation waits for a moment.
         before, self._rivals = self._rivals, count_rivals(groups, self._planner.run)
-        self._resize(self._planner.update(min(before, self._rivals)).workers)
-        self._planner.note_waiting(not any(seat.node for seat in self._seats))
+        is_working = any(seat.node for seat in self._seats - self._broken.keys())
+        company = {"rivals": min(before, self._rivals), "beside_training": has_training(groups)}
+        self._resize(self._planner.update(is_working, **company))
+        if self._broken and self._seats <= self._broken.keys():
+            raise next(iter(self._broken.values()))
+        self._planner.note_waiting(not is_working)
 
-    def _resize(self, workers: int) -> None:
-        share = self._planner.placement.shares[TASK]
-        while len(self._seats) < workers:
+    def _resize(self, placement: Placement) -> None:
+        share = placement.shares[TASK]
+        for seat in [seat for seat in self._seats if seat.share.gpus != share.gpus]:
+            self._give_up(seat)
+        while len(self._seats) < placement.workers:
             self._seats.add(Seat(self._planner.run, share, self._setup))
         # Those that are still waited for go first, and then whole nodes.
-        order = sorted(self._seats, key=lambda seat: (seat not in self._broken, seat.node))
-        for seat in order[: len(order) - workers]:
-            self._seats.remove(seat)
-            self._broken.discard(seat)
-            own = {key: each for key, each in self._running.items() if each.seat is seat}
-            if seat in self._idle:
-                self._idle.remove(seat)
-                self._leave(seat)
-            elif all(each.tag is None for each in own.values()):
-                for reference in own:
-                    del self._running[reference]
-                seat.reservation.release()  # which ends a process that is at work
+        order = sorted(
+            self._seats, key=lambda seat: (bool(seat.node), seat not in self._broken, seat.node)
+        )
+        for seat in order[: len(order) - placement.workers]:
+            self._give_up(seat)
+
+    def _give_up(self, seat: Seat) -> None:
+        """Now, or once its task has ended."""
+        self._seats.remove(seat)
+        self._broken.pop(seat, None)
+        own = {key: each for key, each in self._running.items() if each.seat is seat}
+        if seat in self._idle:
+            self._idle.remove(seat)
+            self._leave(seat)
+        elif all(each.tag is None for each in own.values()):
+            for reference in own:
+                del self._running[reference]
+            seat.reservation.release()  # which ends a process that is at work
 
     def _evict(self, seat: Seat) -> Iterator[tuple[_Tag, Any]]:
         """Its node is lost. Another seat is reserved in its place."""
         self._seats.remove(seat)
-        self._broken.discard(seat)
+        self._broken.pop(seat, None)
         if seat in self._idle:
             self._idle.remove(seat)
         for reference, running in list(self._running.items()):

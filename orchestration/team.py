@@ -41,8 +41,11 @@ class ActorLostError(Exception):
 class Pending(Generic[R]):
     """The answer to a message, on its way."""
 
-    def __init__(self, role: str, reference: Any, patience: float) -> None:
+    def __init__(
+        self, role: str, reference: Any, patience: float, has_node: Callable[[], bool] | None = None
+    ) -> None:
         self._role, self._reference, self._patience = role, reference, patience
+        self._has_node = has_node
 
     def result(self) -> R:
         # Counted in ticks and not by the clock, so that a suspended laptop isn't a hung actor.
@@ -50,6 +53,8 @@ class Pending(Generic[R]):
             try:
                 reply: R = ray.get(self._reference, timeout=_TICK_SECONDS)
             except ray.exceptions.GetTimeoutError:
+                if self._has_node and not self._has_node():  # Ray would wait for another for ever
+                    raise ActorLostError(self._role, hung=False) from None
                 continue
             except ray.exceptions.RayTaskError as error:
                 raise _explain(self._role, error.cause) from None
@@ -77,8 +82,10 @@ class Member:
         remote: Any = ray.remote(SERVICES[role])
         self.actor = remote.options(**options).remote(setup)
 
-    def fetch_model(self, fetch: Callable[[], str]) -> Pending[None]:
-        return Pending(self._role, self.actor.fetch_model.remote(fetch), _DOWNLOAD_SECONDS)
+    def fetch_model(self, fetch: Callable[[], str], has_node: Callable[[], bool]) -> Pending[None]:
+        return Pending(
+            self._role, self.actor.fetch_model.remote(fetch), _DOWNLOAD_SECONDS, has_node
+        )
 
     def send(self, message: Message[R]) -> Pending[R]:
         """Messages to one actor are handled in the order that they were sent."""
@@ -108,7 +115,8 @@ class Team:
                 options = self._reservation.options(role, setup.threads)
                 self._members[role] = Member(role, setup, options, self._patience)
                 if role in self._fetchers:
-                    loading.append(self[role].fetch_model(self._fetchers[role]))
+                    fetch = self._fetchers[role]
+                    loading.append(self[role].fetch_model(fetch, self._reservation.is_held))
                 loading.append(self[role].send(Start(step, states.get(role))))
                 # vLLM sizes its cache by watching the GPU's free memory, so it must load alone.
                 if role == "generator" and setup.settings.generator.backend == "vllm":

@@ -25,7 +25,10 @@ def pytest_collection_modifyitems(items):
         group = "finished" if "finished" in item.fixturenames else item.path.stem
         item.add_marker(pytest.mark.xdist_group(group))
     items.sort(
-        key=lambda item: ("finished" not in item.fixturenames, "hosts" not in item.fixturenames)
+        key=lambda item: (
+            "finished" not in item.fixturenames,
+            not {"hosts", "source"} & {*item.fixturenames},
+        )
     )
 
 

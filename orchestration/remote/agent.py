@@ -62,7 +62,7 @@ def _follow(job: str, seen: str) -> None:
         except (OSError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
             if own_cluster() and "does not exist" not in str(error):
                 raise  # the operator will try again
-            Report(ending="unknown").send()
+            Report(ending="unknown", abrupt=True).send()
             return
         lines = log.partition(_START_OF_LOG)[2].split("\n")[1:-1]
         for line in [each for each in lines if not each.startswith(MARK)][sent:]:
@@ -82,7 +82,7 @@ def _ending(details: Any, lines: list[str]) -> Report:
     code = 130 if details.status == "STOPPED" else details.driver_exit_code
     cause = (details.message or "").partition(", last available logs")[0].partition("\n")[0]
     failure = Failure.of(MithridateError(f"The job ended abruptly: {cause or details.status}."))
-    return Report(ending="failed", exit_code=code, failure=failure)
+    return Report(ending="failed", abrupt=True, exit_code=code, failure=failure)
 
 
 def _stop(job: str) -> None:

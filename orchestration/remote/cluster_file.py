@@ -37,13 +37,12 @@ class ClusterFile:
         address: str | None = provider.get("external_head_ip") or provider.get("head_ip")
         return address
 
-    def is_same_cluster(self, other: dict[str, Any]) -> bool:
-        """`other` is a head's copy, to which Ray has added."""
-        ours, theirs = self.config["provider"], other.get("provider", {})
+    @property
+    def identity(self) -> str:
+        """Also of a head's copy of the file, to which Ray has added."""
+        provider = self.config.get("provider", {})
         keys = ("type", "head_ip", "region", "location", "project_id")
-        return self.name == other.get("cluster_name") and all(
-            ours.get(key) == theirs.get(key) for key in keys
-        )
+        return f"{self.name} ({', '.join(str(provider[key]) for key in keys if key in provider)})"
 
 
 def read_cluster_file(path: Path) -> ClusterFile:

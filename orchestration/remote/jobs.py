@@ -3,6 +3,7 @@
 import os
 import threading
 import time
+import tomllib
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -35,6 +36,7 @@ class Ticket(BaseModel):
 
     format_version: int = FORMAT_VERSION
     job: str = Field(pattern=r"^mithridate-[0-9a-f]+$")  # it goes into commands on the head
+    cluster: str
 
     @property
     def folder(self) -> str:
@@ -61,6 +63,11 @@ class RemoteCluster:
             ticket = Ticket.model_validate_json(path.read_bytes())
         except ValidationError:
             raise InputError(f"{folder.name_of(JOB_FILE)} is damaged. Delete it.") from None
+        if ticket.cluster != self.file.identity:
+            raise InputError(
+                f"This run's job is on another cluster, {ticket.cluster}. Name that one with "
+                f"--cluster. If it is gone, delete {folder.name_of(JOB_FILE)}."
+            )
         try:
             with closing(self._head.ask("follow", ticket.job, 1 << 60)) as reports:
                 first = next(reports, Report())
@@ -71,7 +78,7 @@ class RemoteCluster:
             self._see_through(ticket, folder)
         else:  # and what the user asks for is to go on
             say(first.failure.message if first.failure else "Ray no longer has this run's job.")
-            self._collect(ticket, folder)
+            self._collect(ticket, folder, first.abrupt)
 
     def run(
         self,
@@ -82,7 +89,7 @@ class RemoteCluster:
         secrets: Iterable[str] = (),
     ) -> None:
         """`secrets` names the environment variables that the job needs."""
-        ticket = Ticket(job=f"mithridate-{uuid4().hex[:16]}")
+        ticket = Ticket(job=f"mithridate-{uuid4().hex[:16]}", cluster=self.file.identity)
         parcels = {name: Parcel.of(path) for name, path in local_folders(models).items()}
         uri = folder.mirror.uri if folder.mirror else None
         if uri and uri.startswith("s3"):
@@ -113,7 +120,12 @@ class RemoteCluster:
     def _see_through(self, ticket: Ticket, folder: RunFolder) -> None:
         with self._copying(ticket, folder):
             last = self._follow(ticket)
-        self._collect(ticket, folder)
+        try:
+            self._collect(ticket, folder, last.abrupt)
+        except MithridateError:
+            if last.failure:  # which may say where the job has kept its work
+                say(last.failure.message)
+            raise
         if last.ending == "unknown":
             raise MithridateError(
                 f"Ray has stopped on the head. Start it again with `ray up {self.file.path}`."
@@ -185,14 +197,18 @@ class RemoteCluster:
         if saved_only:
             options += ["--exclude=/detector", "--exclude=/*.parquet", "--exclude=/metrics.json"]
         self._head.link.receive(f"{ticket.folder}/{RUN_FOLDER}", path, *options)
-        prune(path / CHECKPOINTS_FOLDER, 1 if (path / "metrics.json").exists() else 2)
+        if (path / "config.toml").exists():  # as many as the head keeps, or they would come again
+            recovery = tomllib.loads((path / "config.toml").read_text("utf-8"))["recovery"]
+            keep = 1 if (path / "metrics.json").exists() else recovery["keep_checkpoints"]
+            prune(path / CHECKPOINTS_FOLDER, keep)
 
-    def _collect(self, ticket: Ticket, folder: RunFolder) -> None:
+    def _collect(self, ticket: Ticket, folder: RunFolder, abrupt: bool) -> None:
         """Take an ended job's work, and leave none of the texts on the head."""
         try:
             if folder.mirror:
                 folder.mirror.pull(folder.path, LARGE_FOLDERS)
-            else:  # a new head has no such folder
+            if abrupt or not folder.mirror:  # the head may have more than reached the URI
+                # A new head has no such folder.
                 self._head.link.call(f"umask 077 && mkdir -p {ticket.folder}/{RUN_FOLDER}")
                 self._bring_back(ticket, folder.path, saved_only=False)
             self._head.link.call(f"rm -rf {ticket.folder}")

@@ -125,8 +125,9 @@ def _running(words: Sequence[str], given: bytes, folder: Path | None) -> Iterato
 
 def _is_head_of(file: ClusterFile) -> bool:
     with suppress(OSError, yaml.YAMLError):
-        launched = yaml.safe_load((Path.home() / "ray_bootstrap_config.yaml").read_bytes())
-        return isinstance(launched, dict) and file.is_same_cluster(launched) and bool(own_cluster())
+        path = Path.home() / "ray_bootstrap_config.yaml"
+        launched = ClusterFile(path, yaml.safe_load(path.read_bytes()) or {})
+        return launched.identity == file.identity and bool(own_cluster())
     return False
 
 

@@ -51,6 +51,7 @@ class Report(BaseModel):
     cluster: Cluster | None = None
     code: dict[str, str] = {}
     ending: Literal["succeeded", "failed", "unknown"] | None = None
+    abrupt: bool = False  # the job had no chance to tidy up
     exit_code: int | None = None
     failure: Failure | None = None
 

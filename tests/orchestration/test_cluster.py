@@ -3,6 +3,7 @@
 import json
 import time
 from contextlib import ExitStack
+from pathlib import Path
 
 import psutil
 import pytest
@@ -17,7 +18,8 @@ from mithridate import Detector
 from orchestration.fan_out import fan_out
 from orchestration.mirror import Mirror
 from orchestration.placement import GIB, ROLES, Scoring, Training
-from orchestration.reservations import Planner, Reservation
+from orchestration.reservations import Planner, Reservation, on_node
+from orchestration.session import ray
 from orchestration.sites import AttachedCluster
 from orchestration.task_pool import TaskPool
 from tests.support.runs import Run, same_as, saved_step, wait_until
@@ -46,16 +48,20 @@ def test_killing_the_node_under_each_actor_leaves_the_same_weights(finished, job
     out, cpus = tmp_path / "out", threads_of(finished)
     with loopback_nodes() as nodes:
         nodes.add(0)
-        for _ in range(3):  # none has the memory for all four
+        for _ in range(2):  # neither has the memory for all four
             nodes.add(cpus, 2 * GIB)
         with Run(tmp_path, *job.arguments, "--out", out, RAY_ADDRESS=nodes.address) as run:
-            for count, (role, step) in enumerate(zip(ROLES, (10, 37, 44, 52), strict=True), 1):
-                step = max(step, saved_step(out) + 1)
+            spared, count = list(ROLES), 0
+            while spared:
+                step = max(37 * bool(count), saved_step(out) + 3)
                 run.wait_for(lambda step=step: saved_step(out) >= step)
-                assert len({id(node_under(nodes, each)) for each in ROLES}) > 1
-                nodes.kill(node_under(nodes, role))
+                victim = node_under(nodes, spared[0])
+                spared = [role for role in spared if node_under(nodes, role) is not victim]
+                nodes.kill(victim)
                 nodes.add(cpus, 2 * GIB)
+                count += 1
                 run.wait_for(lambda count=count: f"({count} of 5)" in run.stderr)
+            assert count > 1
             run.finish()
         carried = {each.name for home in nodes.homes for each in home.glob(".mithridate/models/*")}
         assert run.stderr.startswith(f"Running on the Ray cluster at {nodes.address}")
@@ -119,7 +125,7 @@ def test_a_fan_out_gains_a_node_loses_it_and_gives_way_to_others(attached, tmp_p
 def test_two_runs_share_a_cluster_lose_its_head_and_resume(
     finished, job, scorers, t5, s3, tmp_path
 ):
-    texts = [f"{SENTENCES[n % 5]} That was in {1900 + n}." for n in range(30)]
+    texts = [f"{SENTENCES[n % 5]} That was in {1900 + n}." for n in range(20)]
     (tmp_path / "in.json").write_text(json.dumps([{"text": text} for text in texts]))
     chosen = {
         "scorer": {"model": scorers["scorer"]},
@@ -162,13 +168,38 @@ def test_two_runs_share_a_cluster_lose_its_head_and_resume(
 
     with loopback_nodes() as nodes, ExitStack() as stack:
         runs = [run.finish() for run in both(nodes, stack)]
-    assert "Scoring 30 of" not in runs[0].stderr
+    assert "Scoring 20 of" not in runs[0].stderr
     assert "Continuing from step" in runs[1].stderr
     assert sorted(scored.names()) == ["run.json", "scores.parquet"]
     for mirror in (trained, scored):
         mirror.pull(tmp_path / "back")
     assert same_as(finished, tmp_path / "back")
     assert saved_step(tmp_path / "back") == job.steps
-    here = Detector.zero_shot("d3m", preset="cpu", settings=chosen).detect(texts[::3])
+    here = Detector.zero_shot("d3m", preset="cpu", settings=chosen).detect(texts[::5])
     there = parquet.read_table(tmp_path / "back/scores.parquet")["score"].to_pylist()
-    assert (len(there), there[::3]) == (30, pytest.approx([each.score for each in here]))
+    assert (len(there), there[::5]) == (20, pytest.approx([each.score for each in here]))
+
+
+def test_one_node_may_lack_the_models_but_not_the_last(attached, tmp_path, capsys):
+    nodes, site = attached
+    (tmp_path / f"broken-{raylet(nodes.live[0]).pid}").touch()
+    healthy, method = nodes.add(1), Unruly(tmp_path, Settings())
+    pool = TaskPool(Planner(site.survey, Scoring(0, False, 99, 99)), pack(method, str))
+    pool.fill()
+    assert "Going on without one worker. This node has no model." in capsys.readouterr().err
+    assert dict(fan_out([(0, "text")], pool, TaskSettings())) == {0: method.score("text")}
+
+    # A job knows a detector by its copy on the head, which other nodes must be brought too.
+    (copy := tmp_path / "copy").mkdir()
+    (copy / "config.json").write_text("{}")
+    with AttachedCluster("", ExitStack(), {"name": copy}).session(None, [str(copy)]) as locate:
+        task = ray.remote(**on_node(healthy.node_id))(lambda name: locate(name))
+        [brought] = set(ray.get([task.remote("name"), task.remote(str(copy))]))
+    assert (Path(brought).parents[2], (Path(brought) / "config.json").read_text()) == (
+        nodes.homes[1],
+        "{}",
+    )
+
+    nodes.kill(healthy)
+    with pytest.raises(InputError, match="no model"):
+        list(fan_out(((n, "slow 1") for n in range(999)), pool, TaskSettings()))

@@ -79,4 +79,5 @@ def test_other_uris(tmp_path):
     with pytest.raises(InputError, match="can't be used"), open_run("magic://x/y", False):
         pass
     assert without_password("s3://key:se/cret@b/c?x=a@b") == "s3://b/c?x=a@b"
+    assert without_password("abfs://box/c?sv=1&sig=abc") == "abfs://box/c?sv=1&sig=..."
     assert without_password("abfs://box@account/c") == "abfs://box@account/c"

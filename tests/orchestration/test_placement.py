@@ -93,6 +93,7 @@ def test_a_server_is_called_from_the_driver_s_node():
         (Cluster((node(), *[node(gpus=8)] * 50)), {}, 400, 0.501),
         (Cluster((node(gpus=2),)), {"workers": 4}, 4, 0.334),
         (Cluster((node(gpus=8),)), {"rivals": 1}, 4, 0.501),
+        (Cluster((node(gpus=1),) * 2), {"beside_training": True}, 1, 0.11),
         (Cluster((node(cpus=2),)), {"rivals": 5}, 1, 0),
         (Cluster((node(cpus=2),)), {"workers": 9, "begun": True}, 2, 0),
         (Cluster((node(cpus=0),), spare=(CLOUD_GPU,) * 8), {}, 8, 1),

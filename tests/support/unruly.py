@@ -21,6 +21,8 @@ class Unruly(Counting):
 
     def open(self, locate=str):
         self._log(f"load {os.getppid()} gpu={os.environ['CUDA_VISIBLE_DEVICES']}")
+        if (self.folder / f"broken-{os.getppid()}").exists():
+            raise InputError("This node has no model.")
         return self
 
     def lines(self, opening):
