@@ -69,6 +69,7 @@ def main(count: int, path: Path, workers: int = 8) -> None:
                 segments.add(ledger.record(*result))
                 if done % (count // _PARTS) == 0:
                     memory.append(psutil.Process().memory_info().rss >> 20)
+        segments.save()
         write_scores(path / SCORES_FILE, ledger.results(), recipe)
         seconds, spent = time.monotonic() - began, _processor_seconds() - spent
     print(f"{len(text.split())} words a text; {count / seconds:.0f} texts a second")

@@ -48,8 +48,7 @@ class Work(BaseModel):
 def open_ledger(folder: Path) -> Iterator[Ledger]:
     """With whatever was scored elsewhere."""
     with closing(Ledger(folder / LEDGER_FILE)) as ledger:
-        for rows in read_segments(folder):
-            ledger.merge(rows)
+        ledger.merge(read_segments(folder))
         yield ledger
 
 
