@@ -1,15 +1,20 @@
 """Writing so that a crash leaves the old thing or the new one, and never half of either."""
 
 import hashlib
+import json
 import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TypeVar
+
+from pydantic import BaseModel
 
 from core.errors import InputError
 
 FORMAT_VERSION = 1
+_Stored = TypeVar("_Stored", bound=BaseModel)
 
 
 def check_format(version: object, path: Path) -> None:
@@ -18,6 +23,17 @@ def check_format(version: object, path: Path) -> None:
             f"{path} has format version {version}, and this release reads version "
             f"{FORMAT_VERSION}. Upgrade Mithridate to open it."
         )
+
+
+def read_stored(kind: type[_Stored], path: Path, cure: str) -> _Stored:
+    try:
+        stored = path.read_bytes()
+        check_format(json.loads(stored)["format_version"], path)
+        return kind.model_validate_json(stored)
+    except OSError as error:
+        raise InputError(f"{path} can't be read ({error.strerror}). {cure}.") from None
+    except (ValueError, KeyError, TypeError, RecursionError):
+        raise InputError(f"{path} is damaged, or is another command's. {cure}.") from None
 
 
 def file_digest(path: Path) -> str:

@@ -2,13 +2,13 @@
 
 from typing import TYPE_CHECKING, Any
 
-from core.detection.results import Result
+from core.detection.results import Result, Span
 from core.errors import InputError, MithridateError
 
 if TYPE_CHECKING:
     from core.detection.detector import Detector
 
-__all__ = ["Detector", "InputError", "MithridateError", "Result"]
+__all__ = ["Detector", "InputError", "MithridateError", "Result", "Span"]
 
 
 def __getattr__(name: str) -> Any:

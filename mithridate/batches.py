@@ -8,39 +8,46 @@ from pathlib import Path
 from typing import Any
 
 from core.detection.results import Scored
+from core.detection.verdicts import Rule
 from core.errors import InputError
 from core.texts.records import Document
 from orchestration.janitor import watched_folder
 from orchestration.progress import progress
 from orchestration.scoring_options import Choice
 
+Limits = tuple[float, float | None]  # the false-positive rate, and the threshold
+
 
 @dataclass(frozen=True)
 class Batch:
     scores: Iterable[tuple[str, Scored]]  # with their ids, in the input's order
+    rule: Rule
     provenance: Callable[[], dict[str, Any]]  # which may have to read all of the weights
     problems: list[str]  # with files that were left out
 
 
 @contextmanager
-def in_process(inputs: Sequence[Path], choice: Choice) -> Iterator[Batch]:
+def in_process(inputs: Sequence[Path], choice: Choice, limits: Limits) -> Iterator[Batch]:
+    from core.detection.loading import rule_for
     from core.texts.reading import read_documents, read_each
 
     documents: list[Document] = []
     problems = read_each(inputs, lambda path: documents.extend(list(read_documents(path))))
     recipe = choice.recipe()
+    rule = rule_for(recipe, *limits)
     method, scores = recipe.open(), []
     with progress("Scoring", len(documents)) as advance:
         for document in documents:
             scores.append((document.id, method.score(document.text)))
             advance(1)
-    yield Batch(scores, recipe.provenance, problems)
+    yield Batch(scores, rule, recipe.provenance, problems)
 
 
 @contextmanager
 def on_ray(
     inputs: Sequence[Path],
     choice: Choice,
+    limits: Limits,
     workers: int | None,
     cluster: Path | None,
     local: bool,
@@ -54,9 +61,12 @@ def on_ray(
     with ExitStack() as stack:
         site = stack.enter_context(chosen_site(cluster, local or not cluster))
 
+        from core.detection.loading import rule_for
         from orchestration import scoring_job
         from orchestration.scoring_work import open_ledger
 
+        # Before anything is written. A method has no calibration, so it needs no looking up.
+        rule = Rule(None, False, *limits) if choice.method else rule_for(choice.recipe(), *limits)
         if output:
             path = output.with_name(f"{output.name}.progress")
             if (path / RECORD_FILE).exists() and not resume:
@@ -70,7 +80,7 @@ def on_ray(
         job = scoring_job.prepare(folder, site, inputs, choice)
         scoring_job.score(job, workers, as_table=False, impatient=bool(output))
         with open_ledger(path) as ledger:
-            yield Batch(ledger.results(), job.recipe.provenance, job.problems)
+            yield Batch(ledger.results(), rule, job.recipe.provenance, job.problems)
         scoring_job.discard(path)
     if output:
         shutil.rmtree(path, ignore_errors=True)

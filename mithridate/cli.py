@@ -1,6 +1,7 @@
 """The `mithridate` command."""
 
 import os
+import shlex
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,14 +12,15 @@ from typing import Annotated, TextIO
 import typer
 from typer import Option
 
-from core.detection.results import check_threshold, judge
+from core.detection.calibration import DEFAULT_RATE
 from core.errors import InputError
 from core.storage import atomically
 from mithridate.batches import in_process, on_ray
 from mithridate.output import write_jsonl, write_table
+from mithridate.tally import Tally
 from orchestration import run_options as shared
 from orchestration import scoring_options as options
-from orchestration.commands import explained
+from orchestration.commands import explained, own_command
 from orchestration.outcomes import SOME_FAILED, Outcomes
 from orchestration.progress import say
 from orchestration.react_run import train
@@ -42,10 +44,13 @@ class Format(StrEnum):
 @app.command()
 def detect(
     inputs: options.Inputs,
-    model: Annotated[Path | None, Option(help="The detector folder of a training run.")] = None,
+    model: options.Model = None,
     method: options.Method = None,
+    fpr: Annotated[
+        float | None, Option(help="The share of human texts that may be flagged. Default: 0.01.")
+    ] = None,
     threshold: Annotated[
-        float | None, Option(help="Say machine from this probability up. Default: undecided.")
+        float | None, Option(help="In place of --fpr: say machine from this probability up.")
     ] = None,
     format: Format = Format.TABLE,
     output: Annotated[Path | None, Option(help="Default: standard output.")] = None,
@@ -60,24 +65,28 @@ def detect(
     filler: options.Filler = None,
     perturbations: options.Perturbations = None,
 ) -> None:
-    """Score texts with a trained --model, or with a --method that needs no training."""
+    """Say whether texts are machine-written, and which of their sentences."""
     choice = options.Choice(model, method, preset, config, scorer, performer, filler, perturbations)
     outcomes = Outcomes()
     with explained():
-        if not model and not method:
-            raise InputError("Name a trained --model, or a --method such as fast-detectgpt.")
+        if fpr is not None and threshold is not None:
+            raise InputError("--fpr and --threshold don't go together. Drop one.")
+        limits = (DEFAULT_RATE if fpr is None else fpr, threshold)
         if resume and not output:
             raise InputError("--resume needs the --output of the command that was stopped.")
-        check_threshold(threshold, has_probability=bool(model))
         _check_output(output, inputs)
         scoring = (
-            on_ray(inputs, choice, workers, cluster, local, output, resume)
+            on_ray(inputs, choice, limits, workers, cluster, local, output, resume)
             if workers or cluster or resume
-            else in_process(inputs, choice)
+            else in_process(inputs, choice, limits)
         )
         # The output is complete before the progress that could make it again is removed.
         with scoring as batch:
-            results = (judge(id_, outcomes.add(scored), threshold) for id_, scored in batch.scores)
+            tally = Tally(batch.rule)
+            results = (
+                tally.add(batch.rule.judge(id_, outcomes.add(scored)))
+                for id_, scored in batch.scores
+            )
             with _destination(output) as file:
                 if format is Format.JSONL:
                     write_jsonl(results, batch.provenance(), file)
@@ -85,9 +94,32 @@ def detect(
                     write_table(results, file)
             for problem in batch.problems:
                 say(problem)
+            say(str(tally))
             outcomes.check_finished()
     if batch.problems or outcomes.scored < outcomes.texts:
         raise typer.Exit(SOME_FAILED)
+
+
+@app.command()
+def calibrate(
+    inputs: options.Inputs,
+    out: Annotated[Path, Option(help="A new folder, to give to `detect --model`.")],
+    model: options.Model = None,
+    method: options.Method = None,
+    preset: shared.Preset = None,
+    config: shared.Config = None,
+    scorer: options.Scorer = None,
+    performer: options.Performer = None,
+    filler: options.Filler = None,
+    perturbations: options.Perturbations = None,
+) -> None:
+    """Fit a detector's verdicts to human texts of your own: 99 or more of each length."""
+    from orchestration.calibration_run import calibrate_into
+
+    choice = options.Choice(model, method, preset, config, scorer, performer, filler, perturbations)
+    with explained():
+        print(calibrate_into(out, inputs, choice).table())
+    say(f"Next: {own_command()} detect essay.txt --model {shlex.quote(str(out))}")
 
 
 @app.command()

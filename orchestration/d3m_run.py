@@ -32,7 +32,9 @@ def score(
     from orchestration.run_folder import default_folder, note_if_new
     from orchestration.site_choice import chosen_site, run_at
 
-    choice = options.Choice(None, method, preset, config, scorer, performer, filler, perturbations)
+    choice = options.Choice(
+        None, method, preset, config, scorer, performer, filler, perturbations, "d3m"
+    )
     with explained(), chosen_site(cluster, local) as site:
         from orchestration import scoring_job
         from orchestration.scores_file import SCORES_FILE, read_outcomes

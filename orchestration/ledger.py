@@ -87,5 +87,4 @@ class Ledger:
         """Each text's id and score, in the input's order."""
         query = "SELECT id, result FROM texts JOIN results USING (position) ORDER BY position"
         for id_, result in self._database.execute(query):
-            fields = json.loads(result)
-            yield json.loads(id_), Scored(**fields | {"notes": tuple(fields["notes"])})
+            yield json.loads(id_), Scored.from_json(json.loads(result))

@@ -124,6 +124,7 @@ def carry_out(plan: Plan, folder: RunFolder, site: Site) -> None:
         warnings += length_warnings(training, "training")
     warnings += length_warnings(test, "test")
     metrics = react_outputs.measure(record, path, test, last.journal) | {"warnings": warnings}
+    metrics["calibration"] = react_outputs.calibrate(path, plan.calibration_texts)
     prune(path / CHECKPOINTS_FOLDER, 1)
     write_text(path / react_outputs.METRICS_FILE, json.dumps(metrics, indent=2))
 

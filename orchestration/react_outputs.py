@@ -10,17 +10,22 @@ import pyarrow as pa
 from pyarrow import parquet
 
 from core.arrays import State
+from core.detection.calibrating import text_digest
+from core.detection.calibration import band_name
 from core.detection.detector import Detector
+from core.detection.loading import TRAINED_ON_FILE
 from core.detection.saved import Description
+from core.detection.trained import Trained
 from core.errors import MithridateError
 from core.evaluation.metrics import classification_metrics, length_auroc
 from core.models.hardware import use_threads
 from core.react.target import Target
 from core.storage import FORMAT_VERSION, atomically, remove
 from core.texts.records import LABEL_NAMES, MACHINE, Example
+from orchestration.calibration_run import run_calibration
 from orchestration.journal import Journal
 from orchestration.plots import plot_training
-from orchestration.progress import progress
+from orchestration.progress import progress, say
 from orchestration.react_record import Record
 
 DETECTOR_FOLDER = "detector"
@@ -62,6 +67,19 @@ def export_detector(
     with atomically(folder / DETECTOR_FOLDER) as draft:
         target.classifier.save(draft)
         description.write(draft)
+        digests = sorted({text_digest(example.text) for example in training})
+        (draft / TRAINED_ON_FILE).write_text("\n".join(digests), encoding="utf-8")
+
+
+def calibrate(folder: Path, texts: Sequence[str]) -> dict[str, int]:
+    """Returns how many texts each band of length has."""
+    calibration = run_calibration(Trained(folder / DETECTOR_FOLDER), texts, Counter())
+    if not calibration:
+        say("Too few human texts are spare, so the detector isn't calibrated. See --human.")
+        return {}
+    calibration.write(folder / DETECTOR_FOLDER)
+    say(calibration.table())
+    return {band_name(band): len(scores) for band, scores in calibration.scores.items()}
 
 
 def write_journal(record: Record, folder: Path, journal: Journal) -> None:

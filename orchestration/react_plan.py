@@ -16,6 +16,7 @@ from orchestration import resources
 from orchestration.demo import DEMO_SETTINGS, demo_examples
 from orchestration.placement import Cluster, Training, place
 from orchestration.progress import say
+from orchestration.react_calibration import choose_humans
 from orchestration.react_data import Selection, load_examples, select, warn_of_shortcuts
 from orchestration.react_record import Record, changed_settings
 from orchestration.run_folder import read_record, refuse_changes
@@ -32,6 +33,7 @@ class Options:
     config: Path | None = None
     overrides: Overrides = field(default_factory=dict)
     resume: bool = False
+    human: Path | None = None
 
 
 class Plan(BaseModel):
@@ -41,6 +43,7 @@ class Plan(BaseModel):
     training: Selection
     test: Selection
     warnings: list[str]
+    calibration_texts: list[str]
 
     def model_names(self) -> list[str]:
         return [model.name for model in self.record.models.values()]
@@ -53,6 +56,7 @@ def make_plan(options: Options, folder: Path, survey: Callable[[], Cluster]) -> 
     before = read_record(Record, folder)
     train_file = options.train or (before.train_file if before else None)
     test_file = options.test or (before.test_file if before else None)
+    human_file = options.human or (before.human_file if before else None)
 
     cluster = survey()
     preset = options.preset or (before.preset if before else default_preset(cluster.gpu_sizes))
@@ -73,14 +77,18 @@ def make_plan(options: Options, folder: Path, survey: Callable[[], Cluster]) -> 
         test_file=test_file.resolve() if test_file else None,
         training_digest=training.digest(),
         test_digest=test.digest(),
+        human_file=human_file.resolve() if human_file else None,
     )
     if before:
         refuse_changes(_changed_inputs(before, record))
     resources.check_disk(folder, record.models)
     warnings = [] if training.twins else warn_of_shortcuts(examples, training.examples)
+    humans = choose_humans(examples, training, test, human_file)
     # On a cluster, each node downloads the weights that it needs.
     _check_models(record, weights=cluster.private)
-    return Plan(record=record, training=training, test=test, warnings=warnings)
+    return Plan(
+        record=record, training=training, test=test, warnings=warnings, calibration_texts=humans
+    )
 
 
 def _request(

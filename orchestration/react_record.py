@@ -21,6 +21,7 @@ class Record(BaseModel):
     test_file: Path | None
     training_digest: str
     test_digest: str
+    human_file: Path | None = None
 
     def provenance(self) -> dict[str, dict[str, str]]:
         """The name and revision of each role's model, for everything that the run stores."""

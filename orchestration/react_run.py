@@ -17,6 +17,9 @@ _FEW_TEST_TEXTS = 100
 def train(
     train: Annotated[Path | None, Option(help="Texts with the columns text and label.")] = None,
     test: Annotated[Path | None, Option(help="Default: a held-out part of --train.")] = None,
+    human: Annotated[
+        Path | None, Option(help="Human texts to calibrate on. Default: spare ones of --train.")
+    ] = None,
     shots: Annotated[int | None, Option(help="Train on a balanced sample of this many.")] = None,
     seed: Annotated[int | None, Option(help="Default: 66.")] = None,
     out: shared.Out = None,
@@ -37,7 +40,7 @@ def train(
         from orchestration.react_job import run
         from orchestration.react_plan import Options
 
-        outcome = run(Options(train, test, out, preset, config, given, resume), site)
+        outcome = run(Options(train, test, out, preset, config, given, resume, human), site)
     print(
         _summary(outcome.folder.name_of("detector"), bool(outcome.folder.mirror), outcome.metrics)
     )

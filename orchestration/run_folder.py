@@ -1,7 +1,6 @@
 """A run's folder, here or at a URI: held by one process at a time, and never overwritten."""
 
 import itertools
-import json
 import shutil
 import socket
 from collections.abc import Collection, Iterator
@@ -14,7 +13,7 @@ from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
 from core.errors import HopelessRunError, InputError, MithridateError
-from core.storage import check_format
+from core.storage import read_stored
 from orchestration.janitor import watched_folder
 from orchestration.ledger import LEDGER_FILE
 from orchestration.mirror import Mirror, is_uri
@@ -145,15 +144,7 @@ def mirrored(mirror: Mirror, path: Path) -> Iterator[RunFolder]:
 def read_record(kind: type[_Record], folder: Path) -> _Record | None:
     """What the run in `folder` was started with, if there is one."""
     path = folder / RECORD_FILE
-    if not path.exists():
-        return None
-    try:
-        check_format(json.loads(path.read_bytes())["format_version"], path)
-        return kind.model_validate_json(path.read_bytes())
-    except (ValueError, KeyError, TypeError):
-        raise InputError(
-            f"{path} is damaged, or is another command's. Start a new run with another --out."
-        ) from None
+    return read_stored(kind, path, "Start a new run with another --out") if path.exists() else None
 
 
 def refuse_changes(differences: list[str]) -> None:

@@ -48,7 +48,8 @@ def write_scores(path: Path, results: Iterator[tuple[str, Scored]], recipe: Zero
                 outcomes.add(scored)
                 # Parquet can't hold half a surrogate pair.
                 id_ = id_.encode(errors="backslashreplace").decode()
-                rows.append({"id": id_} | vars(scored) | scored.parts)
+                notes = {"notes": [*filter(None, [scored.doubt]), *scored.notes]}
+                rows.append({"id": id_} | vars(scored) | notes | scored.parts)
             writer.write_table(pa.Table.from_pylist(rows, schema))
         writer.add_key_value_metadata({"outcomes": outcomes.model_dump_json()})
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from core.detection.trained import Trained
+from core.detection.loading import Saved
 from core.detection.zero_shot import ZeroShot
 from core.errors import HopelessRunError, InputError, MithridateError
 from core.settings import differences
@@ -40,7 +40,7 @@ class Record(BaseModel):
 class Job:
     folder: RunFolder
     site: AnySite
-    recipe: ZeroShot | Trained
+    recipe: ZeroShot | Saved
     problems: list[str]  # with files that were left out
     is_finished: bool = False  # with a scores.parquet to show for it
 
@@ -113,7 +113,7 @@ def score(job: Job, workers: int | None, as_table: bool, impatient: bool = True)
         pending = ledger.count_pending()
     work = Work(
         zero_shot=recipe if isinstance(recipe, ZeroShot) else None,
-        detector=str(recipe.folder) if isinstance(recipe, Trained) else None,
+        detector=str(recipe.folder) if isinstance(recipe, Saved) else None,
         workers=workers,
         impatient=impatient,
         as_table=as_table,
@@ -167,7 +167,7 @@ def _read(
     return whole.hexdigest(), problems
 
 
-def _changes(before: ZeroShot | None, now: ZeroShot | Trained) -> list[str]:
+def _changes(before: ZeroShot | None, now: ZeroShot | Saved) -> list[str]:
     if before and isinstance(now, ZeroShot) and before.method == now.method:
         return differences(before.identity(), now.identity()) or ["the method has changed"]
     return ["it began with another method or detector"]

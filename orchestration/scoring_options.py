@@ -11,10 +11,14 @@ from core.errors import InputError
 from orchestration.placement import Cluster
 
 if TYPE_CHECKING:
-    from core.detection.trained import Trained
+    from core.detection.loading import Saved
     from core.detection.zero_shot import ZeroShot
 
 Inputs = Annotated[list[Path], Argument(help="Text files, tables, or - for standard input.")]
+Model = Annotated[
+    Path | None,
+    Option(help="A trained or calibrated detector's folder. Default: the built-in one."),
+]
 Method = Annotated[str | None, Option(help=f"One of {', '.join(METHODS)}.")]
 Scorer = Annotated[str | None, Option(help="A causal model: its name on the hub, or a folder.")]
 Performer = Annotated[str | None, Option(help="The scorer's twin, for binoculars.")]
@@ -34,21 +38,30 @@ class Choice:
     performer: str | None = None
     filler: str | None = None
     perturbations: int | None = None
+    default_method: str | None = None  # or else the built-in detector
 
     def recipe(
         self, before: "ZeroShot | None" = None, cluster: Cluster | None = None
-    ) -> "ZeroShot | Trained":
+    ) -> "ZeroShot | Saved":
         # Imported here so that --help needs no torch.
-        from core.detection.trained import Trained
+        from core.detection.loading import load_saved
         from core.detection.zero_shot import ZeroShot, preset_for
         from core.models.hub import quieten
 
         quieten()
-        if self.model:
+        method = self.method or (before.method if before else self.default_method)
+        if self.model or not (self.method or self.default_method):
             given = [name for name, value in vars(self).items() if value is not None]
-            if given != ["model"]:
-                raise InputError(f"--{given[1]} doesn't apply to a trained --model. Drop one.")
-            return Trained(self.model)
+            if others := [name for name in given if name != "model"]:
+                whom = (
+                    "a --model, which keeps its own settings"
+                    if self.model
+                    else "the built-in detector"
+                )
+                cure = "Drop one." if self.model else "Name a --method."
+                raise InputError(f"--{others[0]} doesn't apply to {whom}. {cure}")
+            return load_saved(self.model)
+        assert method
         overrides: dict[str, dict[str, Any]] = {"scorer": {}, "filler": {}, "perturbations": {}}
         for section, name, value in (
             ("scorer", "model", self.scorer),
@@ -58,7 +71,6 @@ class Choice:
         ):
             if value is not None:
                 overrides[section][name] = value
-        method = self.method or (before.method if before else "d3m")
         preset = self.preset
         if cluster and not (preset or before):
             preset = preset_for(cluster.gpu_sizes, cluster.has_bf16)

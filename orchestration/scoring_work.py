@@ -8,9 +8,10 @@ from typing import Any
 from pydantic import BaseModel
 
 from actors import scoring
+from core.detection.built_in import BuiltIn
+from core.detection.loading import Saved, read_saved
 from core.detection.method import Recipe
 from core.detection.settings import TaskSettings
-from core.detection.trained import Trained
 from core.detection.zero_shot import ZeroShot
 from core.storage import remove
 from orchestration.fan_out import fan_out
@@ -28,7 +29,7 @@ from orchestration.task_pool import TaskPool
 
 class Work(BaseModel):
     zero_shot: ZeroShot | None
-    detector: str | None  # a trained one's folder
+    detector: str | None  # its folder
     workers: int | None
     impatient: bool  # stop if it begins with nothing but failures
     as_table: bool  # end with scores.parquet, in place of the ledger
@@ -82,18 +83,21 @@ def carry_out(work: Work, folder: RunFolder, site: Site) -> None:
 
 
 def _score(work: Work, folder: RunFolder, site: Site, ledger: Ledger) -> None:
-    recipe = work.zero_shot or Trained(Path(site.locate(work.detector or "")))
+    recipe = work.zero_shot or read_saved(Path(site.locate(work.detector or "")))
     (done, total), cluster = ledger.count(), site.survey()
     request = work.request(recipe, cluster, total - done)
     planner = Planner(site.survey, request)
-    limits = work.zero_shot.settings.tasks if work.zero_shot else TaskSettings()
+    bare = recipe.bare if isinstance(recipe, Saved) else recipe
+    limits = bare.settings.tasks if isinstance(bare, ZeroShot) else TaskSettings()
     if not request.on_gpu:  # where time grows with the models
         seconds = limits.seconds * max(request.weight_bytes / GIB, 1)
         limits = limits.model_copy(update={"seconds": seconds})
+    if bare is not recipe and isinstance(bare, ZeroShot):  # calibrated, a text is a single task
+        limits = limits.model_copy(update={"seconds": limits.seconds * (1 + bare.count_chunks())})
     on = f"{'GPUs' if request.on_gpu else 'cores'}, {planner.placement.workers} at a time"
     say(f"Scoring {total - done:,} of {total:,} texts on {on} ({cluster}).")
-    if work.zero_shot and cluster.private:
-        work.zero_shot.fetch()  # once, with progress bars, and not in every worker
+    if isinstance(bare, ZeroShot | BuiltIn) and cluster.private:
+        bare.fetch()  # once, with progress bars, and not in every worker
 
     outcomes = Outcomes()
     with open_pool(site, recipe, planner) as pool, progress("Scoring", total, done) as advance:

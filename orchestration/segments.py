@@ -52,5 +52,4 @@ def read_segments(folder: Path) -> Iterator[tuple[int, str]]:
         # What is damaged is scored again.
         with suppress(ValueError, KeyError, TypeError), path.open("rb") as file:
             check_format(json.loads(file.readline())["format_version"], path)
-            for position, result in map(json.loads, file):
-                yield position, result
+            yield from ((position, result) for position, result in map(json.loads, file))

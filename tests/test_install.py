@@ -53,7 +53,10 @@ def test_a_small_demo_with_real_models_from_a_wheel(source, tmp_path):
     rows = parquet.read_table(out / "rewrites.parquet").to_pylist()
     assert sum(bool(row["rewrite"]) and row["rewrite"] != row["source"] for row in rows) >= 4
 
-    assert list(tmp_path.glob("env/lib/*/site-packages/core/d3m/keywords.txt"))
+    for data in ("d3m/keywords.txt", "detection/built-in/head.json"):
+        assert list(tmp_path.glob(f"env/lib/*/site-packages/core/{data}"))
+    assert json.loads((out / "metrics.json").read_text())["calibration"]["40 to 79 words"] > 40
+    assert len((out / "detector/trained-on.txt").read_text().split()) == 8
 
     (tmp_path / "essay.txt").write_text(rows[0]["source"])
     suggested = run.stdout.splitlines()[-1].split()[1:]

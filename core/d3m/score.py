@@ -30,6 +30,8 @@ class Subject:
     words: int  # of the whole text
     settings: Settings
     weak_sentences: tuple[WeakSentence, ...] = ()
+    notes: tuple[str, ...] = ()
+    doubt: str = ""
 
 
 @dataclass(frozen=True)
@@ -126,4 +128,7 @@ class Tally:
             parts[name], parts[f"perturbed_{name}"] = own[name], perturbed[name].tolist()
         if self.subject.weak_sentences:
             parts["weak_sentences"] = [asdict(each) for each in self.subject.weak_sentences]
-        return Scored(fused(masks >= 0), self.subject.words, parts=parts)
+        subject = self.subject
+        return Scored(
+            fused(masks >= 0), subject.words, None, subject.notes, parts, doubt=subject.doubt
+        )

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Self
 
+from core.detection.calibration import DEFAULT_RATE
+from core.detection.loading import load_saved, rule_for
 from core.detection.method import Recipe
-from core.detection.results import Result, check_threshold, judge
-from core.detection.trained import Trained
+from core.detection.results import Result
 from core.detection.zero_shot import ZeroShot
 from core.errors import InputError
 from core.settings import Overrides
@@ -18,9 +19,9 @@ class Detector:
         self._method = recipe.open()
 
     @classmethod
-    def load(cls, folder: str | Path) -> Self:
-        """Open the `detector` folder of a React run."""
-        return cls(Trained(Path(folder)))
+    def load(cls, folder: str | Path | None = None) -> Self:
+        """The built-in detector, or a React run's `detector` folder, or a calibrated one."""
+        return cls(load_saved(None if folder is None else Path(folder)))
 
     @classmethod
     def zero_shot(
@@ -39,14 +40,17 @@ class Detector:
         texts: Sequence[str],
         *,
         ids: Sequence[str] | None = None,
+        fpr: float = DEFAULT_RATE,
         threshold: float | None = None,
     ) -> list[Result]:
-        """A result for each text: `undecided`, unless a `threshold` of probability is given."""
+        """A result for each text. Of human texts like the calibration's, `fpr` are flagged at most.
+
+        Without one, every verdict is `undecided` unless a `threshold` of probability is given.
+        """
         if isinstance(texts, str):
             raise InputError("detect takes a list of texts. For one text, pass [text].")
-        check_threshold(threshold, self._recipe.has_probability)
+        rule = rule_for(self._recipe, fpr, threshold)
         ids = [str(index) for index in range(len(texts))] if ids is None else ids
         return [
-            judge(id_, self._method.score(text), threshold)
-            for id_, text in zip(ids, texts, strict=True)
+            rule.judge(id_, self._method.score(text)) for id_, text in zip(ids, texts, strict=True)
         ]

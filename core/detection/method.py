@@ -3,31 +3,61 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any, Protocol
 
 from core.d3m.score import Chunk, Subject, Tally
 from core.detection.results import Scored
+from core.detection.sections import as_section, joined
 from core.errors import UnscorableError, in_brief
 from core.models.files import Locate
-from core.texts.normalise import normalise
+from core.texts.normalise import word_places
+from core.texts.passages import section_bounds
+from core.texts.preparing import Prepared, prepare
+from core.texts.prose import why_not_prose
 from core.texts.records import MAX_CHARACTERS
 
 
 class Method(ABC):
     """Loaded models. Each text is scored apart, so its neighbours can't change its score."""
 
+    # Under a calibration: the longest text that is scored whole. Results then have sentences.
+    section_words = 0
+
     def begin(self, text: str) -> Scored | Subject:
         """The score, or what must be perturbed to get it."""
         if len(text) > MAX_CHARACTERS:
             note = f"over {MAX_CHARACTERS:,} characters: split it"
             return Scored(None, len(text.split()), notes=(note,))
-        normalised = normalise(text)
-        if not normalised:
-            return Scored(None, 0, notes=("no text to score",))
+        prepared = prepare(text)
+        if not prepared.normalised:
+            return Scored(None, 0, notes=("no text to score", *prepared.notes))
         try:
-            return self._begin(text, normalised)
+            if self.section_words:
+                begun: Scored | Subject = self._in_sections(prepared)
+            else:
+                begun = self._begin(prepared.text, prepared.normalised)
         except UnscorableError as error:
-            return Scored.failure(len(normalised.split()), str(error))
+            return Scored.failure(len(prepared.normalised.split()), str(error))
+        doubt = prepared.doubt or why_not_prose(prepared.text, prepared.normalised) or begun.doubt
+        return replace(begun, notes=(*begun.notes, *prepared.notes), doubt=doubt)
+
+    def _in_sections(self, prepared: Prepared) -> Scored:
+        words, places = prepared.normalised.split(), word_places(prepared.text)
+        parts, sections = [], []
+        for first, last in section_bounds(words, self.section_words):
+            start, end = places[first][0], places[last - 1][1]
+            start *= bool(first)  # so that the offsets among a whole text's `parts` hold
+            text, normalised = prepared.text[start:end], " ".join(words[first:last])
+            scored = self._finish(self._begin(text, normalised))
+            if scored.score is None:
+                return replace(scored, words=len(words))
+            scored = replace(scored, doubt=why_not_prose(text, normalised) or scored.doubt)
+            sections.append(as_section(scored, prepared, start, end))
+            parts.append(replace(scored, sentences=()))
+        if len(parts) > 1:
+            return joined(parts, sections)
+        return replace(parts[0], sentences=sections[0].sentences)
 
     def chunk(self, subject: Subject, index: int) -> Chunk | Scored:
         try:
@@ -44,7 +74,9 @@ class Method(ABC):
 
     def whole(self, text: str) -> Scored:
         """The same, for a caller that can try again after an error."""
-        begun = self.begin(text)
+        return self._finish(self.begin(text))
+
+    def _finish(self, begun: Scored | Subject) -> Scored:
         if isinstance(begun, Scored):
             return begun
         tally, index = Tally(begun), 0

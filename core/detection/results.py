@@ -1,9 +1,7 @@
 """What a detector says about a text."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal, Self
-
-from core.errors import InputError
+from typing import Any, Literal, NamedTuple, Self
 
 Verdict = Literal["machine", "human", "undecided"]
 
@@ -29,6 +27,20 @@ class Result:
     parts: dict[str, Any] = field(default_factory=dict, hash=False)  # what the score is made of
 
 
+class Sentence(NamedTuple):
+    start: int
+    end: int
+    score: float
+    stands_out: bool  # as machine-written, if the text as a whole is found to be
+
+
+class Section(NamedTuple):
+    words: int
+    score: float
+    doubt: str
+    sentences: tuple[Sentence, ...]
+
+
 @dataclass(frozen=True)
 class Scored:
     """A method's answer, before any verdict. With no score, the notes say why."""
@@ -39,33 +51,27 @@ class Scored:
     notes: tuple[str, ...] = ()
     parts: dict[str, Any] = field(default_factory=dict)
     failed: bool = False  # the text had something to score, and the work went wrong
+    doubt: str = ""  # why it can have no verdict, whatever its score
+    sentences: tuple[Sentence, ...] = ()  # of a text that was scored whole
+    sections: tuple[Section, ...] = ()  # of one that wasn't
 
     @classmethod
     def failure(cls, words: int, note: str) -> Self:
         return cls(None, words, notes=(note,), failed=True)
 
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> Self:
+        """From its `vars`, in which JSON has made every tuple a list."""
 
-def check_threshold(threshold: float | None, has_probability: bool) -> None:
-    if threshold is None:
-        return
-    if not has_probability:
-        raise InputError(
-            "The threshold is a probability, and a zero-shot method gives only a raw score. Leave "
-            "it out, and compare the scores with those of human texts of your own."
-        )
-    if not 0 < threshold < 1:
-        raise InputError(f"The threshold is a probability between 0 and 1, not {threshold}.")
+        def sentences(rows: list[Any]) -> tuple[Sentence, ...]:
+            return tuple(Sentence(*row) for row in rows)
 
-
-def judge(id_: str, scored: Scored, threshold: float | None) -> Result:
-    verdict: Verdict = "undecided"
-    notes = scored.notes
-    if scored.probability is not None and threshold is not None:
-        verdict = "machine" if scored.probability >= threshold else "human"
-    elif scored.probability is not None:
-        notes += ("not calibrated: give a threshold to get a verdict",)
-    elif scored.score is not None:
-        notes += ("not calibrated: compare the score with human texts'",)
-    return Result(
-        id_, verdict, scored.score, scored.probability, None, scored.words, (), notes, scored.parts
-    )
+        nested: dict[str, Any] = {
+            "notes": tuple(fields["notes"]),
+            "sentences": sentences(fields.get("sentences", [])),
+            "sections": tuple(
+                Section(words, score, doubt, sentences(rows))
+                for words, score, doubt, rows in fields.get("sections", [])
+            ),
+        }
+        return cls(**fields | nested)

@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from core.errors import InputError
-from core.storage import FORMAT_VERSION, check_format
+from core.storage import FORMAT_VERSION, read_stored
 
 DESCRIPTION_FILE = "mithridate.json"
 
@@ -43,8 +43,9 @@ passages; the pipeline reads only its first {max_tokens} tokens.
 
 ## Limits
 
-It knows only texts like those it was trained on, and its probabilities are not calibrated: on
-other kinds of writing it can call much human text machine. A score is a reason to look closer,
+It knows only texts like those it was trained on, and on other kinds of writing its probability can
+call much human text machine. Mithridate gives verdicts only with a `calibration.json`.
+A score is a reason to look closer,
 and is no proof of who wrote a text.
 """
 
@@ -68,10 +69,6 @@ class Description(BaseModel):
         (folder / "README.md").write_text(_CARD.format(**fields), encoding="utf-8")
 
 
-class _Versioned(BaseModel):
-    format_version: int
-
-
 def read_description(folder: Path) -> Description:
     path = folder / DESCRIPTION_FILE
     if not path.is_file():
@@ -79,9 +76,4 @@ def read_description(folder: Path) -> Description:
             f"{folder} is not a Mithridate detector: it has no {DESCRIPTION_FILE}. "
             "Name the detector folder of a finished run, such as runs/demo/detector."
         )
-    stored = path.read_bytes()
-    try:
-        check_format(_Versioned.model_validate_json(stored).format_version, path)
-        return Description.model_validate_json(stored)
-    except ValidationError:
-        raise InputError(f"{path} is damaged. Copy the detector again from its run.") from None
+    return read_stored(Description, path, "Copy the detector again from its run")

@@ -2,7 +2,7 @@
 
 from core.detection.method import Method, check_finite
 from core.detection.results import Scored
-from core.detection.statistics import text_statistics, token_statistics
+from core.detection.statistics import BY_HEART, is_known_by_heart, text_statistics, token_statistics
 from core.models.scorer import Scorer
 
 
@@ -16,6 +16,7 @@ class SinglePass(Method):
         words, ids = len(normalised.split()), self._scorer.tokenise(normalised).ids
         if len(ids) < 2:
             return Scored(None, words, notes=("too short: a first token can't be scored",))
-        statistics = text_statistics(token_statistics(self._scorer, ids, self._performer))
+        rows = token_statistics(self._scorer, ids, self._performer)
+        statistics, doubt = text_statistics(rows), BY_HEART * is_known_by_heart(rows)
         check_finite(statistics.values())
-        return Scored(statistics[self._name], words, parts=statistics)
+        return Scored(statistics[self._name], words, parts=statistics, doubt=doubt)

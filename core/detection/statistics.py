@@ -11,6 +11,8 @@ from core.models.scorer import Scorer, ranks
 
 # The columns of token statistics. The last two need a performer.
 LOG_P, RANK, ENTROPY, VARIANCE, PERFORMER_LOG_P, CROSS_ENTROPY = range(6)
+BY_HEART = "the model knows it by heart, as it does famous texts, so it can't tell who wrote it"
+_RECITED_LOSS, _FAMILIAR_LOSS, _FORGOTTEN = 0.9, 2.35, 0.25  # in nats a token
 _TINY = 1e-6  # for a model that is certain of every token
 
 
@@ -63,3 +65,10 @@ def text_statistics(rows: Floats) -> dict[str, float]:
     if len(sums) > CROSS_ENTROPY:
         statistics["binoculars"] = sums[PERFORMER_LOG_P] / max(sums[CROSS_ENTROPY], _TINY)
     return statistics
+
+
+def is_known_by_heart(rows: Floats) -> bool:
+    """Hardly a token is a surprise; or few are, and tuning for chat has made the twin forget."""
+    loss = -rows[:, LOG_P].mean()
+    forgotten = -rows[:, PERFORMER_LOG_P].mean() - loss if rows.shape[1] > PERFORMER_LOG_P else 0
+    return bool(loss < _RECITED_LOSS or (loss < _FAMILIAR_LOSS and forgotten > _FORGOTTEN))

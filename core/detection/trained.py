@@ -1,6 +1,7 @@
 """The detector that a React run saves."""
 
 import hashlib
+import shutil
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -15,7 +16,7 @@ from core.detection.results import Scored
 from core.detection.saved import DESCRIPTION_FILE, read_description
 from core.errors import InputError
 from core.models.classifier import Classifier
-from core.models.files import Locate
+from core.models.files import Locate, model_files
 from core.storage import file_digest
 from core.texts.passages import split_passages
 
@@ -38,6 +39,10 @@ class Trained:
     def provenance(self) -> dict[str, Any]:
         return {"detector": self.fingerprint}
 
+    def save(self, folder: Path) -> None:
+        for path in [*model_files(self.folder), *self.folder.glob("README.md")]:
+            shutil.copyfile(path, folder / path.name)
+
     def model_names(self) -> list[str]:
         return [str(self.folder)]
 
@@ -58,6 +63,7 @@ class _Classifying(Method):
             self._classifier = Classifier(folder, description.max_tokens)
             if self._classifier.has_new_weights:
                 raise ValueError("some weights are missing")
+            self._classifier.speed_up()
         except (OSError, ValueError, KeyError, SafetensorError) as error:
             raise _damaged(folder, error) from None
 

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -16,20 +17,27 @@ from core.detection.settings import METHODS, PRESETS, Settings
 from core.detection.single_pass import SinglePass
 from core.errors import InputError
 from core.models import hub
-from core.models.files import Locate
+from core.models.files import Locate, folder_digest
 from core.models.filler import Filler
 from core.models.hardware import gpu_memory, uses_bf16
 from core.models.loading import load_tokenizer
 from core.models.scorer import Scorer
 from core.models.tagger import PIPELINE, pipeline_version
 from core.settings import Overrides, default_preset, layered, preset_named, read_overrides
+from core.storage import FORMAT_VERSION, read_stored
 
+METHOD_FILE = "method.json"
 _SETTING = {"scorer": "scorer.model", "performer": "scorer.performer", "filler": "filler.model"}
 
 
 def preset_for(gpu_bytes: Sequence[int], has_bf16: bool) -> str:
     """A GPU without bf16 needs twice the memory."""
     return default_preset([each if has_bf16 else each // 2 for each in gpu_bytes])
+
+
+class _Stored(BaseModel):
+    format_version: int = FORMAT_VERSION
+    method: "ZeroShot"
 
 
 class ZeroShot(BaseModel):
@@ -82,6 +90,26 @@ class ZeroShot(BaseModel):
             tagger=tagger,
             keywords=keywords,
         )
+
+    @staticmethod
+    def read(folder: Path) -> "ZeroShot":
+        return read_stored(_Stored, folder / METHOD_FILE, "Calibrate again").method
+
+    def save(self, folder: Path) -> None:
+        models = {  # so that they are found from any other folder
+            role: replace(each, name=str(Path(each.name).resolve())) if each.is_folder else each
+            for role, each in self.models.items()
+        }
+        stored = _Stored(method=self.model_copy(update={"models": models}))
+        (folder / METHOD_FILE).write_text(stored.model_dump_json(indent=2), encoding="utf-8")
+
+    def changed_models(self) -> list[str]:
+        """A model on the hub is pinned, but a folder can change."""
+        folders = (each for each in self.models.values() if each.is_folder)
+        changed = [each.name for each in folders if folder_digest(Path(each.name)) != each.revision]
+        if self.tagger and self.tagger != f"{PIPELINE} {pipeline_version()}":
+            changed.append(PIPELINE)
+        return changed
 
     def identity(self) -> dict[str, Any]:
         """All that the scores depend on."""

@@ -16,11 +16,22 @@ from transformers import (
 )
 
 from core.arrays import Floats
-from core.models.hardware import best_device, uses_bf16
+from core.models.hardware import best_device, has_bf16, has_packed_kernels, uses_bf16
+from core.models.int8 import quantise
 from core.models.loading import plain_tokenizer
 from core.settings import Precision
 from core.texts.normalise import NORMALISER
 from core.texts.records import HUMAN, LABEL_NAMES, MACHINE
+
+# Each is tested against its plain pass. Their heads read the first token alone.
+_FAST_FAMILIES = ("bert", "roberta", "xlm-roberta")
+_FAST_WIDTH = 256  # narrower layers gain nothing
+_SAMPLE = (
+    'On 14 March 1987, the council met again. "Why should we pay for it?" asked Mrs. Okafor, who '
+    "ran the ferry; nobody answered. However, the results (see Table 2) suggest that a simple "
+    "model can't explain everything: it is important to consider several factors, and I think "
+    "that students learn best when they help each other. She smiled, and walked home in the rain!"
+)
 
 
 @dataclass(frozen=True)
@@ -68,12 +79,32 @@ class Classifier:
         self._head.register_forward_pre_hook(self._keep_features)
         self._features = torch.empty(0)
         self._frozen: list[nn.Module] = []
+        # A GPU is idle on small batches; a CPU pays for every padded token.
+        self._batch_limits = (16384, 0.5) if self._device.type == "cuda" else (1024, 0.15)
 
         self._splitter = plain_tokenizer(self._tokenizer)
         self._room = self.max_tokens - self._splitter.num_special_tokens_to_add(False)
 
     def _keep_features(self, _: nn.Module, inputs: tuple[Tensor]) -> None:
         self._features = inputs[0]
+
+    def speed_up(self) -> None:
+        """For scoring only, at the cost of about 0.1 in a margin."""
+        config, base = self.network.config, self.network.base_model
+        if config.model_type not in _FAST_FAMILIES or config.hidden_size < _FAST_WIDTH:
+            return
+        if has_bf16(self._device):
+            self.network.requires_grad_(False)
+            self._bf16 = True
+            for layer in base.encoder.modules():  # or autocast would convert them at every pass
+                if isinstance(layer, nn.Linear):
+                    layer.to(torch.bfloat16)
+        elif self._device.type == "cpu" and has_packed_kernels():
+            quantise(base.encoder, lambda: self.score([_SAMPLE]))
+            self._batch_limits = (1, 0)
+        base.encoder.layer[-1].attention.output.register_forward_pre_hook(
+            lambda _, inputs: tuple(each[:, :1] for each in inputs)
+        )
 
     def train_only_top(self, layers: int) -> None:
         """Freeze all but the top `layers`. With 0, or shared layers as in ALBERT, all train."""
@@ -143,11 +174,9 @@ class Classifier:
         return [wrapped.ids, *(window.ids for window in wrapped.overflowing)]
 
     def _forward(self, rows: list[list[int]]) -> Encoding:
-        # A GPU is idle on small batches; a CPU pays for every padded token.
-        limits = (16384, 0.5) if self._device.type == "cuda" else (1024, 0.15)
         order: list[int] = []
         parts = []
-        for batch in length_batches([len(row) for row in rows], *limits):
+        for batch in length_batches([len(row) for row in rows], *self._batch_limits):
             tokens = torch.full((len(batch), len(rows[batch[0]])), self._tokenizer.pad_token_id)
             mask = torch.zeros_like(tokens)
             for at, index in enumerate(batch):

@@ -8,6 +8,8 @@ import torch
 from torch import Tensor, nn
 from transformers.pytorch_utils import Conv1D
 
+from core.models.hardware import has_packed_kernels
+
 
 class HalfWeightLinear(nn.Module):
     weight = None  # T5 looks at it, and takes anything but a tensor to mean "leave my input alone"
@@ -27,9 +29,7 @@ class HalfWeightLinear(nn.Module):
 
 def halve_weights(model: nn.Module) -> None:
     """Swap every fp32 linear layer on the processor in place, where it has the kernels."""
-    if torch.backends.quantized.engine not in ("x86", "fbgemm"):
-        return
-    if not torch.cpu.get_capabilities().get("avx2"):
+    if not has_packed_kernels():
         return
     for name, child in list(model.named_children()):
         if not isinstance(child, nn.Linear | Conv1D):

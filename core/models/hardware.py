@@ -17,6 +17,12 @@ def has_bf16(device: torch.device) -> bool:
     return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
 
 
+def has_packed_kernels() -> bool:
+    """For linear layers with fp16 or int8 weights."""
+    is_x86 = torch.backends.quantized.engine in ("x86", "fbgemm")
+    return is_x86 and bool(torch.cpu.get_capabilities().get("avx2"))
+
+
 def uses_bf16(precision: Precision, is_native: bool | None = None) -> bool:
     """On this machine, unless `is_native` speaks for another."""
     if precision != "auto":

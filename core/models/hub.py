@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 import transformers
-from huggingface_hub import hf_hub_download, snapshot_download
+from huggingface_hub import hf_hub_download, snapshot_download, try_to_load_from_cache
 from huggingface_hub.errors import GatedRepoError
 from huggingface_hub.utils.tqdm import enable_progress_bars
 from jinja2 import TemplateError
@@ -24,6 +24,10 @@ class Model:
     name: str
     revision: str  # a commit on the hub, or a digest of a local folder
     parameters: int
+
+    @property
+    def is_folder(self) -> bool:
+        return len(self.revision) == 64  # a commit has 40 digits
 
     def provenance(self) -> dict[str, str]:
         return {"name": self.name, "revision": self.revision}
@@ -49,11 +53,14 @@ def _explained(name: str, setting: str) -> Iterator[None]:
         ) from None
     except Exception as error:  # the hub lets its HTTP library's own errors through
         cause = str(error.__cause__ or error).strip().partition("\n")[0] or type(error).__name__
-        raise InputError(
-            f"The model {name} can't be loaded ({cause}). Check its name and your connection. If "
-            f"it is gated or private, get access and run `hf auth login`. Or set {setting} to "
-            "another model, or to a folder that holds one, in a --config file."
-        ) from None
+        cure = (
+            "Check its name and your connection. If it is gated or private, get access and run "
+            f"`hf auth login`. Or set {setting} to another model, or to a folder that holds one, "
+            "in a --config file."
+            if setting
+            else "It is downloaded once, from huggingface.co: check your connection."
+        )
+        raise InputError(f"The model {name} can't be loaded ({cause}). {cure}") from None
 
 
 def describe(name: str, setting: str, revision: str | None = None) -> Model:
@@ -72,13 +79,20 @@ def describe(name: str, setting: str, revision: str | None = None) -> Model:
         return Model(name, revision, network.num_parameters())
 
 
+def _downloaded(model: Model) -> Path | None:
+    """Its folder if it is all here already, so that scoring asks nothing of the network."""
+    names = ("config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json")
+    paths = [try_to_load_from_cache(model.name, name, revision=model.revision) for name in names]
+    return Path(str(paths[0])).parent if all(isinstance(each, str) for each in paths) else None
+
+
 def fetch(model: Model, setting: str, locate: Locate = str, weights: bool = True) -> str:
     """A local folder with the model's files."""
     folder = Path(locate(model.name))
     with _explained(model.name, setting):
         weights |= folder.is_dir()
         if not folder.is_dir():
-            folder = Path(
+            folder = _downloaded(model) or Path(
                 snapshot_download(
                     model.name,
                     revision=model.revision,

@@ -123,6 +123,15 @@ class Scorer:
                 yield self._logits(states[at - 1 : end - 1]), targets[at:end]
 
     @torch.inference_mode()
+    def states(self, ids: list[int]) -> Floats:
+        """The last layer's, for every token but the first. Free, after `logits` of one window."""
+        rows = [
+            self._read(ids[window.begin : window.end]).states[window.first - window.begin :]
+            for window in windows(len(ids), self.window)
+        ]
+        return torch.cat(rows).float().cpu().numpy()
+
+    @torch.inference_mode()
     def score(self, trunk: list[int], variants: Sequence[list[int]]) -> list[Floats]:
         """Each variant's token scores, as [tokens - 1, 2]. All must fit the model's context.
 

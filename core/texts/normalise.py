@@ -19,13 +19,14 @@ NORMALISER = normalizers.Sequence(
         normalizers.Strip(),
     ]
 )
+_PIECE = re.compile(r".{1,20000}[^ \n]*", re.DOTALL)  # the library keeps 100 bytes a character
 
 
 def normalise(text: str) -> str:
     """The text on one line, with single spaces, straight quotes and no invisible characters."""
     # Half a surrogate pair, which JSON allows, can't be passed to the tokenizers library.
-    normalised: str = NORMALISER.normalize_str(text.encode(errors="ignore").decode())
-    return normalised
+    pieces = (piece[0].encode(errors="ignore").decode() for piece in _PIECE.finditer(text))
+    return " ".join(filter(None, map(NORMALISER.normalize_str, pieces)))
 
 
 def word_places(text: str) -> list[tuple[int, int]]:
@@ -34,4 +35,8 @@ def word_places(text: str) -> list[tuple[int, int]]:
     tokenizer.normalizer = NORMALISER
     tokenizer.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
     # A zero-width space is dropped as half a surrogate pair is, and keeps its place.
-    return list(tokenizer.encode(re.sub("[\ud800-\udfff]", "\u200b", text)).offsets)
+    return [
+        (piece.start() + start, piece.start() + end)
+        for piece in _PIECE.finditer(re.sub("[\ud800-\udfff]", "\u200b", text))
+        for start, end in tokenizer.encode(piece[0]).offsets
+    ]

@@ -64,3 +64,16 @@ def whole_sentences(text: str) -> str:
     """The text without an unfinished last sentence."""
     words = text.split()
     return " ".join(words[: max(_sentence_ends(words), default=0)])
+
+
+def section_bounds(words: list[str], longest: int) -> list[tuple[int, int]]:
+    """Even sections of over half of `longest` words, and no more than it, cut at sentence ends."""
+    count, shortest = -(-len(words) // longest), (longest + 1) // 2
+    ends, cuts = [end for _, end in sentence_bounds(words, longest)], [0]
+    for left in range(count - 1, 0, -1):
+        low = max(cuts[-1] + shortest, len(words) - left * longest)
+        high = min(cuts[-1] + longest, len(words) - left * shortest)
+        even = cuts[-1] + (len(words) - cuts[-1]) // (left + 1)
+        allowed = ends[bisect_left(ends, low) : bisect_left(ends, high + 1)]
+        cuts.append(min(allowed, key=lambda end: abs(end - even), default=even))
+    return list(pairwise([*cuts, len(words)]))

@@ -1,6 +1,7 @@
 """Users' files, as labelled examples or as documents to score."""
 
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -89,6 +90,23 @@ def read_documents(path: Path, streamed: bool = False) -> Iterator[Document]:
     else:
         formats = ", ".join(filter(None, _TEXT_FORMATS + TABLE_FORMATS))
         raise InputError(f"{path} is in a format that can't be read. Save it as one of {formats}.")
+
+
+def read_human(path: Path, left_out: Counter[str]) -> Iterator[str]:
+    """Texts as given. Of a table with labels, only those labelled human."""
+    if format_of(path) not in TABLE_FORMATS:
+        yield from (document.text for document in read_documents(path))
+        return
+    for place, row in read_rows(path):
+        where = f"{path}, {place}"
+        if not any(_cell(row, column) for column in row):
+            continue
+        if "label" in row and _label(row, where) == MACHINE:
+            left_out["labelled machine"] += 1
+        elif len(text := _text(row, where)) > MAX_CHARACTERS:
+            raise InputError(f"{where}, has more than {MAX_CHARACTERS:,} characters. Split it.")
+        else:
+            yield text
 
 
 def read_each(paths: Sequence[Path], take: Callable[[Path], object]) -> list[str]:

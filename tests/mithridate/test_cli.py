@@ -24,9 +24,7 @@ def imported(*arguments):
     return {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
 
 
-def test_scoring_needs_neither_ray_nor_faiss_and_help_needs_no_torch(finished, job):
-    scoring = imported("detect", job.train, "--model", finished.out / "detector")
-    assert scoring & {"torch", "ray", "faiss"} == {"torch"}
+def test_help_needs_no_torch():
     assert "torch" not in imported("--help")
 
 

@@ -138,7 +138,7 @@ def test_bad_input_exits_with_2_and_leaves_nothing(options, tmp_path, arguments,
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ([], "Name a trained --model, or a --method"),
+        (["--scorer", "x"], "Name a --method"),
         (["--method", "lrr", "--model", "x"], "--method doesn't apply"),
         (["--method", "lrr", "--threshold", 0.5], "only a raw score"),
         (["--method", "lrr", "--resume"], "needs the --output"),

@@ -3,11 +3,12 @@ from dataclasses import replace
 
 import pytest
 
-from core.errors import HopelessRunError
+from core.errors import HopelessRunError, InputError
 from core.react.records import Rewrite
 from core.react.settings import Settings
 from core.texts.records import HUMAN, MACHINE
 from orchestration.demo import demo_examples
+from orchestration.react_calibration import choose_humans
 from orchestration.react_data import Selection, load_examples, select, warn_of_shortcuts
 from orchestration.twins import Twins
 from tests.support import tiny
@@ -75,3 +76,16 @@ def test_the_demo_has_enough_prose():
     examples = demo_examples()
     assert len({row.text for row in examples}) == len(examples) > 80
     assert len({row.group for row in examples}) > 15
+
+
+def test_a_run_calibrates_on_spare_human_texts_or_on_a_file_but_never_on_its_own(tmp_path):
+    people = [replace(each, group=str(n // 2)) for n, each in enumerate(demo_examples()[:100])]
+    training, test = Selection(people[:5]), Selection(people[10:20])
+    spare = choose_humans(people, training, test, None)
+    assert 70 < len(spare) == len({*spare} & {each.text for each in people[6:10] + people[20:]})
+    assert choose_humans(people[:25], training, test, None) == []
+
+    file = tiny.write_examples(tmp_path / "human.jsonl", people[3:8])
+    assert choose_humans(people, training, test, file) == [each.text for each in people[5:8]]
+    with pytest.raises(InputError, match="no human text that can count"):
+        choose_humans(people, Selection(people), test, file)

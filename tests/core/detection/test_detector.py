@@ -6,7 +6,7 @@ from transformers import pipeline
 
 from mithridate import Detector, InputError
 
-HUMAN, MACHINE = "oak1 oak5 oak2 " * 7, "tin1 tin5 tin2 " * 7
+HUMAN, MACHINE = "oak1 oak5 oak2 " * 2, "tin1 tin5 tin2 " * 2
 
 
 @pytest.fixture(scope="module")
@@ -25,6 +25,7 @@ def test_no_one_is_accused_without_a_threshold(detector):
     assert (human.verdict, machine.verdict, machine.p_value) == ("undecided", "undecided", None)
     between = (human.probability + machine.probability) / 2
     verdicts = [each.verdict for each in detector.detect([HUMAN, MACHINE], threshold=between)]
+    assert "mithridate calibrate" in machine.notes[0]
     assert verdicts == ["human", "machine"]
 
 
@@ -34,7 +35,7 @@ def test_layout_and_neighbours_change_nothing(detector):
 
 
 def test_the_end_of_a_long_text_is_read(detector):
-    plain, tailed = detector.detect([HUMAN * 60, HUMAN * 50 + MACHINE * 10])
+    plain, tailed = detector.detect([HUMAN * 210, HUMAN * 175 + MACHINE * 35])
     assert plain.words == tailed.words == 1260
     assert tailed.score > plain.score
 

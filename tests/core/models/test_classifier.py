@@ -1,10 +1,13 @@
 import pytest
+import torch
+import transformers
 from hypothesis import given
 from hypothesis import strategies as st
 from transformers import AutoTokenizer, pipeline
 
 from core.models import hub
 from core.models.classifier import Classifier, length_batches
+from tests.support import tiny
 
 
 @given(st.lists(st.integers(1, 100), max_size=40))
@@ -43,3 +46,22 @@ def test_plain_transformers_reads_text_as_real_roberta_was_trained_to(tmp_path):
     by_label = {each["label"]: each["score"] for each in logits}
     margin = by_label["machine"] - by_label["human"]
     assert margin == pytest.approx(classifier.score([clean])[0], abs=1e-4)
+
+
+@pytest.mark.parametrize("family", ["bert", "roberta", "xlm-roberta"])
+@pytest.mark.parametrize("bf16", [False, True])
+def test_speeding_up_keeps_the_margins_and_each_text_to_itself(
+    folders, tmp_path, monkeypatch, family, bf16
+):
+    shape = tiny.SHAPE | {"hidden_size": 256, "initializer_range": 0.06}
+    torch.manual_seed(0)
+    config = transformers.AutoConfig.for_model(family, **shape)
+    transformers.AutoModelForSequenceClassification.from_config(config).save_pretrained(tmp_path)
+    transformers.AutoTokenizer.from_pretrained(folders["target"]).save_pretrained(tmp_path)
+    monkeypatch.setattr("core.models.classifier.has_bf16", lambda _: bf16)
+    classifier, texts = Classifier(tmp_path, 64), [each.text for each in tiny.examples(10)]
+    plain = classifier.score(texts)
+    classifier.speed_up()
+    fast = classifier.score(texts)
+    assert (fast - plain).std() < 0.25 * plain.std()
+    assert bf16 or classifier.score(texts[:1]) == pytest.approx(fast[:1], abs=1e-5)

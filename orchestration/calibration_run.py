@@ -1,0 +1,64 @@
+"""Calibrating a detector on a user's human texts, by command or at the end of a training run."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from core.detection.built_in import BuiltIn
+from core.detection.calibrating import HumanTexts, calibrate
+from core.detection.calibration import Calibration
+from core.detection.loading import TRAINED_ON_FILE, Saved
+from core.detection.method import Recipe
+from core.detection.trained import Trained
+from core.detection.zero_shot import ZeroShot
+from core.errors import InputError
+from core.storage import atomically
+from core.texts.reading import read_human
+from orchestration.progress import progress, say
+from orchestration.scoring_options import Choice
+
+
+def calibrate_into(out: Path, inputs: Sequence[Path], choice: Choice) -> Calibration:
+    """Leave in `out` a whole detector, which needs neither the original nor the texts."""
+    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+        raise InputError(f"{out} holds other files. Choose a new or empty folder for --out.")
+    recipe = choice.recipe()
+    bare: Trained | BuiltIn | ZeroShot = recipe.bare if isinstance(recipe, Saved) else recipe
+    trained_on = recipe.trained_on() if isinstance(recipe, Saved) else set()
+    if trained_on is None:
+        say("This detector has no list of its training texts. Be sure that none is among these.")
+    humans = HumanTexts(trained_on or ())
+    for path in inputs:
+        humans.add(read_human(path, humans.left_out))
+    try:
+        out.parent.mkdir(parents=True, exist_ok=True)
+        with atomically(out.resolve()) as draft:
+            draft.mkdir()
+            calibration = run_calibration(bare, humans.texts, humans.left_out)
+            if not calibration:
+                raise InputError("None of these texts can count. Give others, of English prose.")
+            bare.save(draft)
+            calibration.write(draft)
+            if trained_on:
+                (draft / TRAINED_ON_FILE).write_text("\n".join(sorted(trained_on)), "utf-8")
+    except OSError as error:
+        raise InputError(f"{out} can't be written ({error.strerror}). Check --out.") from None
+    return calibration
+
+
+def run_calibration(
+    recipe: Recipe, texts: Sequence[str], left_out: Counter[str]
+) -> Calibration | None:
+    calibration = None
+    if texts:
+        method = recipe.open()
+        with progress("Calibrating", len(texts)) as advance:
+            calibration, unscored = calibrate(recipe, method, texts, advance)
+        left_out = left_out + unscored
+    report_left_out(left_out)
+    return calibration
+
+
+def report_left_out(left_out: Counter[str]) -> None:
+    for reason, count in left_out.most_common():
+        say(f"Left {count:,} out of the calibration: {reason}.")
