@@ -1,0 +1,1 @@
+"""Results as one self-contained HTML file, for a person who must judge the texts."""
