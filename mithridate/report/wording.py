@@ -11,8 +11,9 @@ HEADLINES = {
 
 
 def share(rate: float) -> str:
+    """To go before a plural."""
     one_in = round(1 / rate)
-    return f"1 in {one_in:,}" if one_in > 1 and rate == 1 / one_in else f"{100 * rate:g}%"
+    return f"1 in {one_in:,}" if one_in > 1 and rate == 1 / one_in else f"{100 * rate:g}% of"
 
 
 def percent(p_value: float) -> str:
