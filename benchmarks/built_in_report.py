@@ -112,9 +112,9 @@ def main(data: Path) -> None:
     print(f"mixed: {span_figures(both, results)}")
     chat = [at for at, each in enumerate(both) if each.source in ("chatgpt", "gpt3re")]
     print(f"its chat models: {span_figures([both[x] for x in chat], [results[x] for x in chat])}")
-    own = [result for text, result in zip(both, results, strict=True) if not text.machine]
-    marked = sum(any(span.verdict == "machine" for span in each.spans) for each in own)
-    print(f"its all-human texts with a machine span: {marked}/{len(own)}")
+    whole = [result for text, result in zip(both, results, strict=True) if not text.machine]
+    marked = sum(any(span.verdict == "machine" for span in each.spans) for each in whole)
+    print(f"its all-human texts with a machine span: {marked}/{len(whole)}")
     sources = pairs(data, "detectrl/test", 80)
     for place, chosen in (("first", sources[:40]), ("middle", sources[40:])):
         made = spliced(chosen, place)

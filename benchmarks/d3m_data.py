@@ -7,7 +7,7 @@ from pathlib import Path
 
 from core.seeds import derive_seed
 from core.storage import write_text
-from core.texts.reading import read_labelled
+from core.texts.labelled import read_labelled
 from core.texts.records import Example
 
 SETS = ("xsum", "squad", "writing")

@@ -7,7 +7,7 @@ from pathlib import Path
 from benchmarks.d3m_data import pairs_of
 from core.d3m.density import fit_keywords
 from core.models.tagger import Tagger
-from core.texts.reading import read_labelled
+from core.texts.labelled import read_labelled
 from core.texts.records import HUMAN
 from core.texts.splits import shuffled
 

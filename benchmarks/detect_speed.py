@@ -12,9 +12,9 @@ import numpy as np
 import transformers
 
 from core.models.hub import quieten
+from core.texts.labelled import read_labelled
 from core.texts.passages import opening
 from core.texts.preparing import prepare
-from core.texts.reading import read_labelled
 from core.texts.splits import sample_per_label
 from mithridate import Detector
 

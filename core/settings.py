@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeVar
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from core.errors import InputError
-from core.texts.tables import read_text
+from core.texts.formats.source import read_text
 
 Overrides = Mapping[str, Any]
 Precision = Literal["auto", "fp32", "bf16"]

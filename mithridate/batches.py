@@ -1,51 +1,67 @@
 """The two ways that `detect` scores its inputs: in its own process, or on Ray."""
 
 import shutil
+import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from core.detection.results import Scored
 from core.detection.verdicts import Rule
-from core.errors import InputError
+from core.errors import InputError, MithridateError
+from core.texts.options import ReadOptions
 from core.texts.records import Document
 from orchestration.janitor import watched_folder
+from orchestration.ledger import Ledger
 from orchestration.progress import progress
 from orchestration.scoring_options import Choice
+
+if TYPE_CHECKING:
+    from core.texts.reading import Remarks
 
 Limits = tuple[float, float | None]  # the false-positive rate, and the threshold
 
 
 @dataclass(frozen=True)
 class Batch:
-    scores: Iterable[tuple[str, Scored]]  # with their ids, in the input's order
+    scores: Iterable[tuple[Document, Scored]]  # in the input's order
     rule: Rule
     provenance: Callable[[], dict[str, Any]]  # which may have to read all of the weights
-    problems: list[str]  # with files that were left out
+    remarks: "Remarks"
 
 
 @contextmanager
-def in_process(inputs: Sequence[Path], choice: Choice, limits: Limits) -> Iterator[Batch]:
-    from core.detection.loading import rule_for
-    from core.texts.reading import read_documents, read_each
+def in_process(
+    inputs: Sequence[Path], reading: ReadOptions, choice: Choice, limits: Limits
+) -> Iterator[Batch]:
+    from core.texts.reading import read_each
 
-    documents: list[Document] = []
-    problems = read_each(inputs, lambda path: documents.extend(list(read_documents(path))))
-    recipe = choice.recipe()
-    rule = rule_for(recipe, *limits)
-    method, scores = recipe.open(), []
-    with progress("Scoring", len(documents)) as advance:
-        for document in documents:
-            scores.append((document.id, method.score(document.text)))
-            advance(1)
-    yield Batch(scores, rule, recipe.provenance, problems)
+    try:
+        with closing(Ledger(None)) as ledger:
+            remarks = read_each(inputs, lambda read: ledger.add(x.document for x in read), reading)
+
+            from core.detection.loading import rule_for  # and torch, which bad input needn't await
+
+            recipe = choice.recipe()
+            rule = rule_for(recipe, *limits)
+            method = recipe.open()
+            with progress("Scoring", ledger.count()[1]) as advance:
+                for position, text in ledger.pending():
+                    ledger.record(position, method.score(text))
+                    advance(1)
+            yield Batch(ledger.results(), rule, recipe.provenance, remarks)
+    except sqlite3.OperationalError as error:
+        raise MithridateError(
+            f"The texts can't be kept in a temporary file ({error}). Is the disk full?"
+        ) from None
 
 
 @contextmanager
 def on_ray(
     inputs: Sequence[Path],
+    reading: ReadOptions,
     choice: Choice,
     limits: Limits,
     workers: int | None,
@@ -77,10 +93,10 @@ def on_ray(
             path = Path(stack.enter_context(watched_folder(None)))
         stack.enter_context(scoring_job.resumable(path if output else None))
         folder = stack.enter_context(open_run(path, resume))
-        job = scoring_job.prepare(folder, site, inputs, choice)
+        job = scoring_job.prepare(folder, site, inputs, choice, reading)
         scoring_job.score(job, workers, as_table=False, impatient=bool(output))
         with open_ledger(path) as ledger:
-            yield Batch(ledger.results(), rule, job.recipe.provenance, job.problems)
+            yield Batch(ledger.results(), rule, job.recipe.provenance, job.remarks)
         scoring_job.discard(path)
     if output:
         shutil.rmtree(path, ignore_errors=True)

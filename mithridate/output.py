@@ -1,78 +1,69 @@
-"""Results as a table for people, or as JSON Lines for programs."""
+"""Results for programs: JSON Lines, CSV and Parquet."""
 
+import csv
 import json
-import math
-import textwrap
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict
-from itertools import groupby, islice
-from typing import Any, TextIO
-
-from rich.console import Console
-from rich.table import Table
+from itertools import islice
+from typing import Any, BinaryIO, TextIO
 
 from core.detection.results import Result
 from core.storage import FORMAT_VERSION
-from orchestration.progress import printable
 
-_ROWS_A_PAGE = 10_000
-_MOST_PLACES = 4
-_PARTS = ("tau_quality", "tau_density", "preferred")
+Provenance = Mapping[str, Any]
+
+_ROWS_A_GROUP = 4096
+_CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+# Also after a semicolon or a tab, where a spreadsheet set to split on those would begin a cell.
+_FORMULA = re.compile(
+    '(?:^|(?<=[;\t\n]))(?=[ \xa0"]{0,100}[=+@\uff1d\uff0b\uff20\uff0d-])|^(?=\\s)'
+)
 
 
-def write_jsonl(results: Iterable[Result], provenance: Mapping[str, Any], file: TextIO) -> None:
+def as_record(result: Result, provenance: Provenance) -> dict[str, Any]:
+    return asdict(result) | {"format_version": FORMAT_VERSION, **provenance}
+
+
+def write_jsonl(results: Iterable[Result], provenance: Provenance, file: TextIO) -> None:
     for result in results:
-        record = asdict(result) | {"format_version": FORMAT_VERSION, **provenance}
-        print(json.dumps(record), file=file)
+        print(json.dumps(as_record(result, provenance)), file=file)
 
 
-def write_table(results: Iterable[Result], file: TextIO) -> None:
-    """In pages, each with its header, since a table's rows are all held in memory."""
-    results = iter(results)
-    while page := list(islice(results, _ROWS_A_PAGE)):
-        _write_page(page, file)
+def _cell(value: Any) -> Any:
+    if isinstance(value, tuple | list | dict):
+        value = json.dumps(value)
+    if not isinstance(value, str):
+        return value
+    return _FORMULA.sub("'", _CONTROL.sub(lambda found: ascii(found[0])[1:-1], value))
 
 
-def _write_page(results: list[Result], file: TextIO) -> None:
-    rows = [_cells(result) for result in results]
-    table = Table(box=None)
-    for name in (names := [name for name in rows[0] if any(row[name] is not None for row in rows)]):
-        is_text = name in ("id", "verdict", "weakest sentence", "machine parts", "notes")
-        table.add_column(name, justify="left" if is_text else "right", overflow="fold")
-    for row in rows:
-        table.add_row(*(printable(row[name] or "") for name in names))
-    width = None if file.isatty() else 10_000  # in a file or a pipe, one line a text
-    Console(file=file, width=width, markup=False, emoji=False, highlight=False).print(table)
+def write_csv(results: Iterable[Result], provenance: Provenance, file: TextIO) -> None:
+    writer = csv.writer(file, lineterminator="\n")
+    for number, result in enumerate(results):
+        record = as_record(result, provenance) | {"notes": "; ".join(result.notes)}
+        if not number:
+            writer.writerow(record)
+        writer.writerow(map(_cell, record.values()))
 
 
-def _machine_parts(result: Result) -> str | None:
-    """In characters, with neighbouring sentences joined."""
-    if result.verdict != "machine" or not result.spans:
-        return None
-    runs = [list(run) for _, run in groupby(result.spans, lambda span: span.verdict)]
-    places = [f"{run[0].start}-{run[-1].end}" for run in runs if run[0].verdict == "machine"]
-    if len(runs) == len(places):
-        return "all"
-    return "characters " + ", ".join(places[:_MOST_PLACES]) + ", ..." * (len(places) > _MOST_PLACES)
+def write_parquet(results: Iterable[Result], provenance: Provenance, file: BinaryIO) -> None:
+    import pyarrow as pa
+    from pyarrow import parquet
+
+    text, number, count = pa.string(), pa.float64(), pa.int64()
+    span = pa.struct({"start": count, "end": count, "score": number, "verdict": text})
+    columns = {"id": text, "verdict": text, "score": number, "probability": number}
+    columns |= {"p_value": number, "words": count, "spans": pa.list_(span)}
+    columns |= {"notes": pa.list_(text), "parts": text}
+    about = {"mithridate": json.dumps({"format_version": FORMAT_VERSION, **provenance})}
+    schema, results = pa.schema(columns, about), iter(results)
+    with parquet.ParquetWriter(file, schema) as writer:
+        while group := list(islice(results, _ROWS_A_GROUP)):
+            writer.write_table(pa.Table.from_pylist(list(map(_parquet_row, group)), schema))
 
 
-def _cells(result: Result) -> dict[str, str | None]:
-    """A column of nothing but None is left out."""
-
-    def number(value: float | None, digits: int = 3) -> str | None:
-        return None if value is None else f"{value:.{digits}f}"
-
-    sentences = result.parts.get("weak_sentences", [])
-    weakest = min(sentences, key=lambda each: each["entropy"] or math.inf, default=None)
-    return {
-        "id": result.id,
-        "verdict": result.verdict,
-        "score": number(result.score, 3 if result.probability is None else 2) or "",
-        "probability": number(result.probability),
-        "p-value": number(result.p_value, 4),
-        "words": str(result.words),
-        **{name: number(result.parts.get(name)) for name in _PARTS},
-        "weakest sentence": weakest and textwrap.shorten(weakest["text"], 40, placeholder="..."),
-        "machine parts": _machine_parts(result),
-        "notes": "; ".join(result.notes),
-    }
+def _parquet_row(result: Result) -> dict[str, Any]:
+    # Parquet can't hold half a surrogate pair.
+    id_, *notes = (x.encode(errors="backslashreplace").decode() for x in (result.id, *result.notes))
+    return asdict(result) | {"id": id_, "notes": notes, "parts": json.dumps(result.parts)}

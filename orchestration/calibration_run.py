@@ -13,13 +13,19 @@ from core.detection.trained import Trained
 from core.detection.zero_shot import ZeroShot
 from core.errors import InputError
 from core.storage import atomically
-from core.texts.reading import read_human
+from core.texts.labelled import read_human
+from core.texts.options import ReadOptions
 from orchestration.progress import progress, say
 from orchestration.scoring_options import Choice
 
 
-def calibrate_into(out: Path, inputs: Sequence[Path], choice: Choice) -> Calibration:
-    """Leave in `out` a whole detector, which needs neither the original nor the texts."""
+def calibrate_into(
+    out: Path, inputs: Sequence[Path], choice: Choice, reading: ReadOptions
+) -> tuple[Calibration, bool]:
+    """Leave in `out` a whole detector, which needs neither the original nor the texts.
+
+    Also returns whether every file could be read.
+    """
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise InputError(f"{out} holds other files. Choose a new or empty folder for --out.")
     recipe = choice.recipe()
@@ -28,8 +34,10 @@ def calibrate_into(out: Path, inputs: Sequence[Path], choice: Choice) -> Calibra
     if trained_on is None:
         say("This detector has no list of its training texts. Be sure that none is among these.")
     humans = HumanTexts(trained_on or ())
-    for path in inputs:
-        humans.add(read_human(path, humans.left_out))
+    texts, remarks = read_human(inputs, humans.left_out, reading)
+    for remark in remarks.notes + remarks.problems:
+        say(remark)
+    humans.add(texts)
     try:
         out.parent.mkdir(parents=True, exist_ok=True)
         with atomically(out.resolve()) as draft:
@@ -43,7 +51,7 @@ def calibrate_into(out: Path, inputs: Sequence[Path], choice: Choice) -> Calibra
                 (draft / TRAINED_ON_FILE).write_text("\n".join(sorted(trained_on)), "utf-8")
     except OSError as error:
         raise InputError(f"{out} can't be written ({error.strerror}). Check --out.") from None
-    return calibration
+    return calibration, not remarks.problems
 
 
 def run_calibration(

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
+from core.texts.options import ReadOptions
 from orchestration import run_options as shared
 from orchestration import scoring_options as options
 from orchestration.commands import explained
@@ -26,6 +27,10 @@ def score(
     cluster: shared.ClusterFile = None,
     local: shared.Local = False,
     resume: shared.Resume = False,
+    text_column: shared.TextColumn = None,
+    label_column: shared.LabelColumn = None,
+    id_column: shared.IdColumn = None,
+    encoding: shared.Encoding = None,
 ) -> None:
     """Score texts with D3M, or another --method that needs no training, into scores.parquet."""
     # Imported here so that --help needs neither torch nor Ray.
@@ -40,14 +45,15 @@ def score(
         from orchestration.scores_file import SCORES_FILE, read_outcomes
         from orchestration.scoring_work import remove_progress
 
+        reading = ReadOptions(text_column, label_column, id_column, encoding)
         with (
             run_at(site, out or default_folder("d3m", resume), resume) as folder,
             scoring_job.resumable(folder.path),
         ):
             note_if_new(folder, resume)
-            job = scoring_job.prepare(folder, site, inputs, choice)
-            for problem in job.problems:
-                say(problem)
+            job = scoring_job.prepare(folder, site, inputs, choice, reading)
+            for remark in job.remarks.notes + job.remarks.problems:
+                say(remark)
             if not job.is_finished:
                 scoring_job.score(job, workers, as_table=True)
             outcomes = read_outcomes(folder.path / SCORES_FILE)
@@ -59,7 +65,7 @@ def score(
     print(f"{counts}, into {folder.name_of(SCORES_FILE)}.")
     if outcomes.scored < outcomes.texts:
         say("The column named notes says why the others have no score.")
-    if job.problems or outcomes.scored < outcomes.texts:
+    if job.remarks.problems or outcomes.scored < outcomes.texts:
         raise typer.Exit(SOME_FAILED)
 
 

@@ -17,6 +17,7 @@ PRAGMA synchronous = NORMAL;
 PRAGMA journal_size_limit = 16000000;
 CREATE TABLE IF NOT EXISTS texts (position INTEGER PRIMARY KEY, id TEXT, text TEXT);
 CREATE TABLE IF NOT EXISTS results (position INTEGER PRIMARY KEY, result TEXT);
+CREATE TABLE IF NOT EXISTS remarks (position INTEGER PRIMARY KEY, remark TEXT);
 """
 
 
@@ -27,9 +28,11 @@ def remove_ledger(folder: Path) -> None:
 
 
 class Ledger:
-    def __init__(self, path: Path) -> None:
-        path.touch(mode=0o600)  # it holds a copy of the texts
-        self._database = sqlite3.connect(path)
+    def __init__(self, path: Path | None) -> None:
+        """With no path it is in a private file of SQLite's, which goes with the process."""
+        if path:
+            path.touch(mode=0o600)  # it holds a copy of the texts
+        self._database = sqlite3.connect(path or "")
         self._database.executescript(_SCHEMA)
 
     def close(self) -> None:
@@ -37,9 +40,13 @@ class Ledger:
 
     def add(self, documents: Iterable[Document]) -> None:
         """All of them, or none if they can't be read to the end."""
-        rows = ((json.dumps(each.id), json.dumps(each.text)) for each in documents)
-        with self._database:
-            self._database.executemany("INSERT INTO texts (id, text) VALUES (?, ?)", rows)
+        with self._database as database:
+            for each in documents:
+                row = (json.dumps(each.id), json.dumps(each.text))
+                added = database.execute("INSERT INTO texts (id, text) VALUES (?, ?)", row)
+                if each.notes or each.doubt:
+                    remark = json.dumps([each.notes, each.doubt])
+                    database.execute("INSERT INTO remarks VALUES (?, ?)", (added.lastrowid, remark))
 
     def count(self) -> tuple[int, int]:
         """How many texts have a result, and how many there are."""
@@ -83,8 +90,13 @@ class Ledger:
         with self._database:
             self._database.executemany(query, rows)
 
-    def results(self) -> Iterator[tuple[str, Scored]]:
-        """Each text's id and score, in the input's order."""
-        query = "SELECT id, result FROM texts JOIN results USING (position) ORDER BY position"
-        for id_, result in self._database.execute(query):
-            yield json.loads(id_), Scored.from_json(json.loads(result))
+    def results(self) -> Iterator[tuple[Document, Scored]]:
+        """In the input's order."""
+        query = """
+            SELECT id, text, coalesce(remark, '[[], ""]'), result FROM texts
+            JOIN results USING (position) LEFT JOIN remarks USING (position) ORDER BY position
+        """
+        for row in self._database.execute(query):
+            id_, text, (notes, doubt), result = map(json.loads, row)
+            document = Document(id_, text, tuple(notes), doubt)
+            yield document, Scored.from_json(result).of(document)

@@ -7,10 +7,12 @@ from pathlib import Path
 from core.detection.calibrating import HumanTexts, text_digest
 from core.detection.calibration import texts_needed
 from core.errors import InputError
-from core.texts.reading import read_human
+from core.texts.labelled import read_human
+from core.texts.options import USUAL, ReadOptions
 from core.texts.records import HUMAN, Example
 from core.texts.splits import shuffled
 from orchestration.calibration_run import report_left_out
+from orchestration.progress import say
 from orchestration.react_data import Selection
 
 _SPARE_TEXTS_A_BAND = 199  # which support 0.5%; each one takes time to score
@@ -19,13 +21,22 @@ _LOOSEST_RATE = 0.05  # with too few texts even for this, the detector is left u
 
 
 def choose_humans(
-    examples: Sequence[Example], training: Selection, test: Selection, file: Path | None
+    examples: Sequence[Example],
+    training: Selection,
+    test: Selection,
+    file: Path | None,
+    reading: ReadOptions = USUAL,
 ) -> list[str]:
     """Those of `file`, or else those of the training file that aren't trained or tested on."""
     trained_on = {text_digest(each.text) for each in training.examples}
     if file:
         humans = HumanTexts(trained_on)
-        humans.add(read_human(file, humans.left_out))
+        texts, remarks = read_human([file], humans.left_out, reading)
+        if remarks.problems:
+            raise InputError("\n".join(remarks.problems))
+        for note in remarks.notes:
+            say(note)
+        humans.add(texts)
         report_left_out(humans.left_out)
         if not humans.texts:
             raise InputError(f"{file} has no human text that can count. Give another --human.")

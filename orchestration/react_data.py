@@ -10,7 +10,8 @@ from pathlib import Path
 from core.errors import InputError
 from core.evaluation.metrics import length_auroc
 from core.react.settings import Settings
-from core.texts.reading import read_labelled
+from core.texts.labelled import read_labelled
+from core.texts.options import USUAL, ReadOptions
 from core.texts.records import HUMAN, LABEL_NAMES, MACHINE, Example
 from core.texts.splits import hold_out, sample_per_label, shuffled
 from orchestration.progress import say
@@ -32,9 +33,9 @@ class Selection:
         return hashlib.sha256(json.dumps([rows, self.twins]).encode()).hexdigest()
 
 
-def load_examples(path: Path) -> list[Example]:
+def load_examples(path: Path, reading: ReadOptions = USUAL) -> list[Example]:
     """A file's examples, with each text once."""
-    file = read_labelled(path)
+    file = read_labelled(path, reading)
     for note in file.notes:
         say(note)
     copies: dict[str, list[Example]] = defaultdict(list)

@@ -1,7 +1,7 @@
 """Everything that can be settled, or refused, before the long work starts."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -12,6 +12,7 @@ from core.models.generators.protocol import Request
 from core.react.presets import PRESETS, resolve
 from core.react.settings import GeneratorSettings, Settings
 from core.settings import Overrides, default_preset, preset_named, read_overrides
+from core.texts.options import USUAL, ReadOptions
 from orchestration import resources
 from orchestration.demo import DEMO_SETTINGS, demo_examples
 from orchestration.placement import Cluster, Training, place
@@ -20,6 +21,7 @@ from orchestration.react_calibration import choose_humans
 from orchestration.react_data import Selection, load_examples, select, warn_of_shortcuts
 from orchestration.react_record import Record, changed_settings
 from orchestration.run_folder import read_record, refuse_changes
+from orchestration.samples import sample_named
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,7 @@ class Options:
     overrides: Overrides = field(default_factory=dict)
     resume: bool = False
     human: Path | None = None
+    reading: ReadOptions = USUAL
 
 
 class Plan(BaseModel):
@@ -63,8 +66,22 @@ def make_plan(options: Options, folder: Path, survey: Callable[[], Cluster]) -> 
     settings = _settings(options, preset, before, is_demo=not train_file, cluster=cluster)
     if before:
         refuse_changes(changed_settings(before.settings, settings))
-    examples = load_examples(train_file) if train_file else demo_examples()
-    training, test = select(examples, load_examples(test_file) if test_file else None, settings)
+    given = {name: value for name, value in vars(options.reading).items() if value}
+    reading = replace(before.reading if before else USUAL, **given)
+    sample = sample_named(train_file) if train_file else None
+    train_file = sample or train_file
+    is_sample = bool(sample) or bool(before and before.is_sample and not options.train)
+    examples = (
+        demo_examples()
+        if not train_file
+        else load_examples(train_file, USUAL if is_sample else reading)
+    )
+    # Names that the training table has aren't slips, and the other files may use the usual ones.
+    others = replace(
+        reading, is_lenient=bool(train_file and train_file.is_file() and not is_sample)
+    )
+    test_examples = load_examples(test_file, others) if test_file else None
+    training, test = select(examples, test_examples, settings)
 
     models = _describe_models(settings, before)
     request = _request(models, settings, cluster, before.threads if before else None)
@@ -78,12 +95,14 @@ def make_plan(options: Options, folder: Path, survey: Callable[[], Cluster]) -> 
         training_digest=training.digest(),
         test_digest=test.digest(),
         human_file=human_file.resolve() if human_file else None,
+        reading=reading,
+        is_sample=is_sample,
     )
     if before:
         refuse_changes(_changed_inputs(before, record))
     resources.check_disk(folder, record.models)
     warnings = [] if training.twins else warn_of_shortcuts(examples, training.examples)
-    humans = choose_humans(examples, training, test, human_file)
+    humans = choose_humans(examples, training, test, human_file, others)
     # On a cluster, each node downloads the weights that it needs.
     _check_models(record, weights=cluster.private)
     return Plan(

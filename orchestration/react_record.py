@@ -9,6 +9,7 @@ from core.models.hub import Model
 from core.react.settings import Settings
 from core.settings import differences
 from core.storage import FORMAT_VERSION
+from core.texts.options import USUAL, ReadOptions
 
 
 class Record(BaseModel):
@@ -22,6 +23,8 @@ class Record(BaseModel):
     training_digest: str
     test_digest: str
     human_file: Path | None = None
+    reading: ReadOptions = USUAL
+    is_sample: bool = False  # whether `train_file` is a download, to which `reading` doesn't apply
 
     def provenance(self) -> dict[str, dict[str, str]]:
         """The name and revision of each role's model, for everything that the run stores."""

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 from typer import Option
 
+from core.texts.options import ReadOptions
 from orchestration import run_options as shared
 from orchestration.commands import explained, own_command
 
@@ -15,7 +16,10 @@ _FEW_TEST_TEXTS = 100
 
 
 def train(
-    train: Annotated[Path | None, Option(help="Texts with the columns text and label.")] = None,
+    train: Annotated[
+        Path | None,
+        Option(help="A table with text and label, a folder of human/ and machine/, hc3 or raid."),
+    ] = None,
     test: Annotated[Path | None, Option(help="Default: a held-out part of --train.")] = None,
     human: Annotated[
         Path | None, Option(help="Human texts to calibrate on. Default: spare ones of --train.")
@@ -28,6 +32,10 @@ def train(
     cluster: shared.ClusterFile = None,
     local: shared.Local = False,
     resume: shared.Resume = False,
+    text_column: shared.TextColumn = None,
+    label_column: shared.LabelColumn = None,
+    id_column: shared.IdColumn = None,
+    encoding: shared.Encoding = None,
 ) -> None:
     """Train a detector against a rewriting LLM. With no --train, run a small demo."""
     # Imported here so that --help needs neither torch nor Ray.
@@ -40,7 +48,9 @@ def train(
         from orchestration.react_job import run
         from orchestration.react_plan import Options
 
-        outcome = run(Options(train, test, out, preset, config, given, resume, human), site)
+        reading = ReadOptions(text_column, label_column, id_column, encoding)
+        options = Options(train, test, out, preset, config, given, resume, human, reading)
+        outcome = run(options, site)
     print(
         _summary(outcome.folder.name_of("detector"), bool(outcome.folder.mirror), outcome.metrics)
     )

@@ -15,4 +15,8 @@ Resume = Annotated[
     bool, Option("--resume", help="Continue the run in --out, or attach again to its job.")
 ]
 ClusterFile = Annotated[Path | None, Option(help="Run on the cluster that this file starts.")]
+TextColumn = Annotated[str | None, Option(help="A table's column of texts. Default: text.")]
+LabelColumn = Annotated[str | None, Option(help="Its column of labels. Default: label.")]
+IdColumn = Annotated[str | None, Option(help="Its column of ids. Default: id.")]
+Encoding = Annotated[str | None, Option(help="Of text files, such as cp1252. Default: UTF-8.")]
 Local = Annotated[bool, Option("--local", help="Run on this machine, even beside a cluster.")]

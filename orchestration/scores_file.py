@@ -13,6 +13,7 @@ from core.detection.settings import SINGLE_PASS
 from core.detection.zero_shot import ZeroShot
 from core.errors import InputError
 from core.storage import FORMAT_VERSION, atomically
+from core.texts.records import Document
 from orchestration.outcomes import Outcomes
 
 SCORES_FILE = "scores.parquet"
@@ -37,17 +38,17 @@ def _schema(method: str) -> pa.Schema:
     return pa.schema(columns)
 
 
-def write_scores(path: Path, results: Iterator[tuple[str, Scored]], recipe: ZeroShot) -> None:
+def write_scores(path: Path, results: Iterator[tuple[Document, Scored]], recipe: ZeroShot) -> None:
     about = {"format_version": FORMAT_VERSION, "fingerprint": recipe.fingerprint}
     metadata = {"mithridate": json.dumps(about | recipe.model_dump())}
     schema, outcomes = _schema(recipe.method).with_metadata(metadata), Outcomes()
     with atomically(path) as draft, parquet.ParquetWriter(draft, schema) as writer:
         while group := list(islice(results, _ROWS_A_GROUP)):
             rows = []
-            for id_, scored in group:
+            for document, scored in group:
                 outcomes.add(scored)
                 # Parquet can't hold half a surrogate pair.
-                id_ = id_.encode(errors="backslashreplace").decode()
+                id_ = document.id.encode(errors="backslashreplace").decode()
                 notes = {"notes": [*filter(None, [scored.doubt]), *scored.notes]}
                 rows.append({"id": id_} | vars(scored) | notes | scored.parts)
             writer.write_table(pa.Table.from_pylist(rows, schema))

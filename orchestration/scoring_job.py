@@ -16,7 +16,8 @@ from core.detection.zero_shot import ZeroShot
 from core.errors import HopelessRunError, InputError, MithridateError
 from core.settings import differences
 from core.storage import FORMAT_VERSION, atomically, write_text
-from core.texts.reading import read_documents, read_each
+from core.texts.options import USUAL, ReadOptions
+from core.texts.reading import Entry, Remarks, read_each
 from core.texts.records import Document
 from orchestration.commands import as_failure
 from orchestration.ledger import LEDGER_FILE, Ledger
@@ -41,11 +42,17 @@ class Job:
     folder: RunFolder
     site: AnySite
     recipe: ZeroShot | Saved
-    problems: list[str]  # with files that were left out
+    remarks: Remarks
     is_finished: bool = False  # with a scores.parquet to show for it
 
 
-def prepare(folder: RunFolder, site: AnySite, inputs: Sequence[Path], choice: Choice) -> Job:
+def prepare(
+    folder: RunFolder,
+    site: AnySite,
+    inputs: Sequence[Path],
+    choice: Choice,
+    reading: ReadOptions = USUAL,
+) -> Job:
     """Copy the texts into a claimed folder's ledger, or check that they are those already there."""
     site.rejoin(folder)
     path = folder.path
@@ -58,20 +65,20 @@ def prepare(folder: RunFolder, site: AnySite, inputs: Sequence[Path], choice: Ch
         is_finished = scores.exists() and not read_outcomes(scores).mostly_failed
         # A URI keeps results, and never the texts.
         has_texts = is_finished or (path / LEDGER_FILE).exists()
-        _, problems = _read(inputs, None if has_texts else path, before.input_digest)
-        return Job(folder, site, recipe, problems, is_finished)
+        _, remarks = _read(inputs, reading, None if has_texts else path, before.input_digest)
+        return Job(folder, site, recipe, remarks, is_finished)
 
     zero_shot = recipe if isinstance(recipe, ZeroShot) else None
     record = Record(fingerprint=recipe.fingerprint, zero_shot=zero_shot)
     _write(path, record)
     remove_progress(path)
     try:
-        record.input_digest, problems = _read(inputs, path)
+        record.input_digest, remarks = _read(inputs, reading, path)
     except InputError:
         discard(path)
         raise
     _write(path, record)
-    return Job(folder, site, recipe, problems)
+    return Job(folder, site, recipe, remarks)
 
 
 def discard(folder: Path) -> None:
@@ -137,9 +144,9 @@ def score(job: Job, workers: int | None, as_table: bool, impatient: bool = True)
 
 
 def _read(
-    inputs: Sequence[Path], folder: Path | None, expected: str | None = None
-) -> tuple[str, list[str]]:
-    """A digest of the files that could be read to their ends, and the others' problems.
+    inputs: Sequence[Path], reading: ReadOptions, folder: Path | None, expected: str | None = None
+) -> tuple[str, Remarks]:
+    """A digest of the files that could be read to their ends.
 
     With a `folder`, their texts make a new ledger there.
     """
@@ -150,21 +157,21 @@ def _read(
             draft = stack.enter_context(atomically(folder / LEDGER_FILE))
             keep = stack.enter_context(closing(Ledger(draft))).add
 
-        def take(path: Path) -> None:
+        def take(entries: Iterator[Entry]) -> None:
             digest = hashlib.sha256()
 
             def documents() -> Iterator[Document]:
-                for document in read_documents(path, streamed=True):
+                for document in (each.document for each in entries):
                     digest.update(json.dumps([document.id, document.text]).encode())
                     yield document
 
             keep(documents())
             whole.update(digest.digest())
 
-        problems = read_each(inputs, take)
+        remarks = read_each(inputs, take, reading)
         if expected and whole.hexdigest() != expected:
-            refuse_changes(["the texts, their ids or their order have changed", *problems])
-    return whole.hexdigest(), problems
+            refuse_changes(["the texts, their ids or their order have changed", *remarks.problems])
+    return whole.hexdigest(), remarks
 
 
 def _changes(before: ZeroShot | None, now: ZeroShot | Saved) -> list[str]:

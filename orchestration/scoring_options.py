@@ -14,7 +14,9 @@ if TYPE_CHECKING:
     from core.detection.loading import Saved
     from core.detection.zero_shot import ZeroShot
 
-Inputs = Annotated[list[Path], Argument(help="Text files, tables, or - for standard input.")]
+Inputs = Annotated[
+    list[Path], Argument(help="Text, docx or PDF files, tables, folders, or - for standard input.")
+]
 Model = Annotated[
     Path | None,
     Option(help="A trained or calibrated detector's folder. Default: the built-in one."),

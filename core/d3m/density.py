@@ -6,7 +6,7 @@ from pathlib import Path
 
 from core.errors import InputError
 from core.models.tagger import Tag
-from core.texts.tables import read_text
+from core.texts.formats.source import read_text
 
 KEYWORDS = 100
 _GENERAL_LIST = Path(__file__).with_name("keywords.txt")

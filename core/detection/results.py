@@ -1,7 +1,9 @@
 """What a detector says about a text."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple, Self
+
+from core.texts.records import Document
 
 Verdict = Literal["machine", "human", "undecided"]
 
@@ -54,6 +56,11 @@ class Scored:
     doubt: str = ""  # why it can have no verdict, whatever its score
     sentences: tuple[Sentence, ...] = ()  # of a text that was scored whole
     sections: tuple[Section, ...] = ()  # of one that wasn't
+
+    def of(self, document: Document) -> Self:
+        """With what the reader of its file had to say."""
+        notes = (*self.notes, *document.notes)
+        return replace(self, notes=notes, doubt=document.doubt or self.doubt)
 
     @classmethod
     def failure(cls, words: int, note: str) -> Self:

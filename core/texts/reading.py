@@ -1,25 +1,31 @@
-"""Users' files, as labelled examples or as documents to score."""
+"""Users' files, as documents. Every command reads through here."""
 
-import sys
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from numbers import Number
 from pathlib import Path
 
 from core.errors import InputError
-from core.texts.normalise import normalise
-from core.texts.records import HUMAN, MACHINE, MAX_CHARACTERS, Document, Example
-from core.texts.tables import MAX_BYTES, TABLE_FORMATS, Row, decode, format_of, read_rows, read_text
-
-_TEXT_FORMATS = (".txt", ".md", "")
-_WORD_LABELS = {"human": HUMAN} | dict.fromkeys(("machine", "ai", "llm", "generated"), MACHINE)
-_NUMBER_LABELS = {"0": HUMAN, "0.0": HUMAN, "1": MACHINE, "1.0": MACHINE}
+from core.texts.folders import FORMATS, TEXT_FORMATS, list_files
+from core.texts.formats.source import MAX_STREAM_BYTES, Row, Source
+from core.texts.options import USUAL, ReadOptions
+from core.texts.records import MAX_DOCUMENT_BYTES, Document
+from core.texts.tables import TABLE_FORMATS, read_rows
 
 
 @dataclass(frozen=True)
-class LabelledFile:
-    examples: list[Example]
-    notes: list[str]  # what the user should know about how it was read
+class Entry:
+    document: Document
+    place: str = ""  # in its table
+    id: str = ""  # as the table gives it, and so with the rest
+    label: str | None = None  # None where there is no such column
+    group: str = ""
+
+
+@dataclass(frozen=True)
+class Remarks:
+    notes: list[str]  # what the user should know
+    problems: list[str]  # why a file was left out, which the exit code shows
 
 
 def _cell(row: Row, column: str) -> str:
@@ -27,96 +33,83 @@ def _cell(row: Row, column: str) -> str:
     return "" if value is None else str(value).strip()
 
 
-def _text(row: Row, where: str) -> str:
-    if not isinstance(row["text"], str | None):
-        raise InputError(f"{where}: the text must be a string, not {type(row['text']).__name__}.")
-    return row["text"] or ""
+def _table_entries(source: Source) -> Iterator[Entry]:
+    where = None
+    for place, row in read_rows(source):
+        where, text = f"{source.name}, {place}", row["text"]
+        if not isinstance(text, str | Number | None):
+            raise InputError(f"{where}: the text must be a string, not {type(text).__name__}.")
+        if text is None or text != text:  # pandas writes an empty cell as NaN
+            text = ""
+        id_, label = _cell(row, "id"), _cell(row, "label") if "label" in row else None
+        yield Entry(Document(id_ or where, str(text)), place, id_, label, _cell(row, "group"))
+    if where is None:
+        raise InputError(f"{source.name} has no texts. It needs rows with a column named text.")
 
 
-def _label(row: Row, where: str) -> int:
-    if "label" not in row:
-        raise InputError(
-            f"{where}, has no column named label. Add one that says human or machine. "
-            "If you have only human texts, label them all human."
-        )
-    label = (_WORD_LABELS | _NUMBER_LABELS).get(_cell(row, "label").lower())
-    if label is None:
-        raise InputError(
-            f"{where}, has the unknown label {_cell(row, 'label')[:40]!r}. "
-            "Use human or 0 for human texts, and machine, ai, llm, generated or 1 for the others."
-        )
-    return label
-
-
-def read_labelled(path: Path) -> LabelledFile:
-    """Normalised examples. A text with no group is a group by itself."""
-    examples, empty, numeric = [], [], False
-    for place, row in read_rows(path):
-        if not any(_cell(row, column) for column in row):
-            continue
-        where = f"{path}, {place}"
-        label, text = _label(row, where), _text(row, where)
-        numeric |= _cell(row, "label") in _NUMBER_LABELS
-        if len(text) > MAX_CHARACTERS:
-            raise InputError(f"{where}, has more than {MAX_CHARACTERS:,} characters. Split it.")
-        if text := normalise(text):
-            id_ = _cell(row, "id") or place
-            examples.append(Example(id_, text, label, _cell(row, "group") or text))
-        else:
-            empty.append(place)
-    if not examples:
-        raise InputError(f"{path} has no texts. It needs rows with a text and a label.")
-    notes = [f"{path}: 1 is read as machine, and 0 as human."] if numeric else []
-    if empty:
-        notes.append(f"{path}: left out {len(empty)} rows with no text, the first at {empty[0]}.")
-    return LabelledFile(examples, notes)
-
-
-def read_documents(path: Path, streamed: bool = False) -> Iterator[Document]:
-    """A table's rows, or a text file as one document. The path `-` is standard input."""
-    if str(path) == "-":
-        yield Document("-", "".join(decode(sys.stdin.buffer, "Standard input", MAX_BYTES)))
-    elif path.is_dir():
-        raise InputError(f"{path} is a folder. Name the files in it, such as {path / '*.txt'}.")
-    elif format_of(path) in _TEXT_FORMATS:
-        yield Document(str(path), read_text(path))
-    elif format_of(path) in TABLE_FORMATS:
-        where = None
-        for place, row in read_rows(path, streamed):
-            where = f"{path}, {place}"
-            yield Document(_cell(row, "id") or where, _text(row, where))
-        if where is None:
-            raise InputError(f"{path} has no texts. It needs rows with a column named text.")
+def _whole_file(source: Source) -> Document:
+    if source.format in (*TEXT_FORMATS, ""):
+        return Document(source.name, source.text())
+    # Imported here, since they are slow to import and most commands need neither.
+    if source.format == ".docx":
+        from core.texts.formats.word import read_docx as read
+    elif source.format == ".pdf":
+        from core.texts.formats.pdf import read_pdf as read
     else:
-        formats = ", ".join(filter(None, _TEXT_FORMATS + TABLE_FORMATS))
-        raise InputError(f"{path} is in a format that can't be read. Save it as one of {formats}.")
+        raise InputError(
+            f"{source.name} is in a format that can't be read. Save it as one of "
+            f"{', '.join(FORMATS)}."
+        )
+    with source.open_seekable(MAX_DOCUMENT_BYTES) as file:
+        return read(file, source.name)
 
 
-def read_human(path: Path, left_out: Counter[str]) -> Iterator[str]:
-    """Texts as given. Of a table with labels, only those labelled human."""
-    if format_of(path) not in TABLE_FORMATS:
-        yield from (document.text for document in read_documents(path))
-        return
-    for place, row in read_rows(path):
-        where = f"{path}, {place}"
-        if not any(_cell(row, column) for column in row):
-            continue
-        if "label" in row and _label(row, where) == MACHINE:
-            left_out["labelled machine"] += 1
-        elif len(text := _text(row, where)) > MAX_CHARACTERS:
-            raise InputError(f"{where}, has more than {MAX_CHARACTERS:,} characters. Split it.")
-        else:
-            yield text
+def read_entries(source: Source) -> Iterator[Entry]:
+    """A table's rows, or any other file as one document."""
+    if source.format in TABLE_FORMATS:
+        yield from _table_entries(source)
+    else:
+        yield Entry(_whole_file(source))
 
 
-def read_each(paths: Sequence[Path], take: Callable[[Path], object]) -> list[str]:
-    """Call `take` on every path, and return why any couldn't be read, unless none could."""
-    problems = []
-    for path in paths:
+def read_each(
+    paths: Sequence[Path], take: Callable[[Iterator[Entry]], object], options: ReadOptions = USUAL
+) -> Remarks:
+    """Give `take` each file's entries, as a stream. It is an error only if none can be read."""
+    listing = list_files(paths)
+    remarks, has_read = Remarks(listing.notes, listing.problems), False
+    for path in listing.files:
         try:
-            take(path)
+            take(read_entries(Source(str(path), options, MAX_STREAM_BYTES, notes=remarks.notes)))
+            has_read = True
         except InputError as error:
-            problems.append(str(error))
-    if len(problems) == len(paths):
-        raise InputError("\n".join(problems))
-    return problems
+            remarks.problems.append(str(error))
+    if not has_read:
+        raise InputError("\n".join(remarks.notes + remarks.problems))
+    return remarks
+
+
+def read_all(
+    paths: Sequence[Path], tell: Callable[[str], object], options: ReadOptions = USUAL
+) -> Iterator[Document]:
+    """As one stream, which stops at the first file that can't be read."""
+    listing = list_files(paths)
+    if listing.problems:
+        raise InputError("\n".join(listing.problems))
+    notes = listing.notes
+    for path in listing.files:
+        source = Source(str(path), options, MAX_STREAM_BYTES, notes=notes)
+        yield from (each.document for each in read_entries(source))
+    for note in notes:
+        tell(note)
+
+
+def read_upload(name: str, content: bytes, limit: int) -> Iterator[Document]:
+    """A file that is in memory. `limit` is the most bytes that it may unpack to."""
+    source, last = Source(name, limit=limit, content=content, has_options=False), None
+    for entry in read_entries(source):
+        if last:
+            yield last
+        last = entry.document
+    assert last
+    yield replace(last, notes=(*last.notes, *source.notes))

@@ -8,7 +8,7 @@ from typing import Any
 import yaml
 
 from core.errors import InputError
-from core.texts.tables import read_text
+from core.texts.formats.source import read_text
 from orchestration.processes import is_own
 
 _USUAL_FILE = Path("cluster.yaml")

@@ -44,7 +44,12 @@ def test_one_bad_file_does_not_stop_the_rest(detect):
 
 @pytest.mark.parametrize(
     "arguments",
-    [["missing.txt"], ["."], ["essay.txt", "--threshold", "50"], ["essay.txt", "--output", "no/a"]],
+    [
+        ["missing.txt"],
+        ["essay.txt", "--encoding", "klingon"],
+        ["essay.txt", "--threshold", "50"],
+        ["essay.txt", "--output", "no/a"],
+    ],
 )
 def test_bad_input_exits_with_2_and_one_line(detect, arguments):
     done = detect(*arguments)

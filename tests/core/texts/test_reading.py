@@ -4,11 +4,17 @@ import re
 
 import pyarrow as pa
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from openpyxl import Workbook
 from pyarrow import parquet
 
 from core.errors import InputError
-from core.texts import tables
-from core.texts.reading import read_documents, read_labelled
+from core.texts.formats import source as sources
+from core.texts.formats.source import Source
+from core.texts.labelled import read_labelled
+from core.texts.options import ReadOptions
+from core.texts.reading import read_all, read_entries, read_upload
 
 RECORDS = [
     {"id": "007", "text": "One, two;\nthree.", "label": "human"},
@@ -19,8 +25,13 @@ CSV = 'id|text|label\n007|"One, two;\nthree."|human\n8|"Say ""né""."|machine\n'
 LINES = "\n".join(map(json.dumps, RECORDS))
 
 
-def read(path):
-    return [(row.id, row.text, row.label) for row in read_labelled(path).examples]
+def read(path, **options):
+    examples = read_labelled(path, ReadOptions(**options)).examples
+    return [(row.id, row.text, row.label) for row in examples]
+
+
+def read_documents(path):
+    return read_all([path], print)
 
 
 @pytest.mark.parametrize(
@@ -36,6 +47,8 @@ def read(path):
         ("a.csv", CSV.replace("human", "0").replace("machine", "1.0")),
         ("a.jsonl", f"\n{LINES}\r\n\n"),
         ("a.json", json.dumps(RECORDS, indent=2)),
+        ("a.json", json.dumps({"count": 2, "data": RECORDS}, indent=2)),
+        ("a.csv", "sep=;\n" + CSV.replace("|", ";") + '\ufeff"id";text;label\n'),
     ],
 )
 @pytest.mark.parametrize("zipped", [False, True])
@@ -46,8 +59,72 @@ def test_files_as_people_save_them(tmp_path, name, content, zipped):
 
 
 def test_parquet(tmp_path):
-    parquet.write_table(pa.Table.from_pylist(RECORDS), tmp_path / "a.parquet")
-    assert read(tmp_path / "a.parquet") == EXPECTED
+    parquet.write_table(pa.Table.from_pylist(RECORDS), path := tmp_path / "a.parquet")
+    (tmp_path / "a.parquet.gz").write_bytes(gzip.compress(path.read_bytes()))
+    assert read(path) == read(tmp_path / "a.parquet.gz") == EXPECTED
+
+
+def test_a_workbook_as_people_keep_it(tmp_path):
+    book = Workbook()
+    book.active.append(["Marks are on the other sheets"])
+    first, second = book.create_sheet("7a"), book.create_sheet("7b")
+    for row in (["Essays"], [], [None, "ID", "Text ", "Label"], []):
+        first.append(row)
+    first.append([None, 7, "One, two;_x000D_\nthree.", "Human"])
+    first["B5"].number_format = "000"
+    for row in (["label", "text", "id"], [1, 'Say "né".', 8.0], [0, None, 9]):
+        second.append(row)
+    book.save(path := tmp_path / "a.xlsx")
+    assert read(path) == EXPECTED
+    sheets, numbers, empty = read_labelled(path).notes
+    assert sheets.endswith("no column of texts: Sheet.")
+    assert "1 is read as machine" in numbers and "the first at sheet 7b, row 3" in empty
+    assert list(read_upload("a.xlsx", path.read_bytes(), 1 << 20))[-1].notes[0].endswith("Sheet.")
+    with pytest.raises(InputError, match="unpacks"):
+        list(read_upload("a.xlsx", path.read_bytes(), 1000))
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.jsonl"])
+def test_columns_by_other_names(tmp_path, name):
+    content = CSV if name == "a.csv" else LINES
+    for ours, theirs in {"id": "No", "text": "Essay  body", "label": "Author"}.items():
+        content = content.replace(ours, theirs)
+    (path := tmp_path / name).write_text(content, "utf-8")
+    names = {"text_column": "essay body", "label_column": "AUTHOR", "id_column": "no"}
+    assert read(path, **names) == EXPECTED
+    with pytest.raises(InputError, match=r"only No, Essay +body, Author.*--text-column"):
+        read(path)
+    with pytest.raises(InputError, match=r"no column named auther.*--label-column"):
+        read(path, **names | {"label_column": "auther"})
+    (path := tmp_path / "usual.csv").write_text(CSV, "utf-8")
+    assert read(path, **names, is_lenient=True) == EXPECTED
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le", "mac-roman", "utf-8-sig"])
+def test_another_encoding_is_named_and_garbles_nothing(tmp_path, encoding):
+    (path := tmp_path / "a.csv").write_text(CSV, encoding)
+    assert read(path, encoding=encoding) == EXPECTED
+    if encoding != "utf-8-sig":
+        with pytest.raises(InputError, match="name its --encoding"):
+            read(path)
+        path.write_text(CSV, "utf-8")
+        with pytest.raises(InputError, match="UTF-8"):
+            read(path, encoding=encoding)
+
+
+@given(st.lists(st.text(), min_size=1, max_size=5), st.sampled_from([None, 2]), st.integers(1, 30))
+def test_json_is_the_same_wherever_its_pieces_are_cut(texts, indent, size):
+    records = [{"text": text, "more": [1.5e-3, None, False, float("-inf")]} for text in texts]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(sources, "_PIECE", size)
+        for content in (json.dumps(records, indent=indent), "\n".join(map(json.dumps, records))):
+            assert [x.text for x in read_upload("a.json", content.encode(), 1 << 20)] == texts
+
+
+def test_ids_stay_as_typed_and_an_empty_cell_is_no_text():
+    content = b'{"id": 1.10, "text": NaN}\n{"id": 12345678901234567890, "text": 42}'
+    found = [(each.id, each.text) for each in read_upload("a.jsonl", content, 1000)]
+    assert found == [("1.10", ""), ("12345678901234567890", "42")]
 
 
 @pytest.mark.parametrize(
@@ -67,9 +144,12 @@ def test_parquet(tmp_path):
         ("a.jsonl", b'{"text": ["a"], "label": 0}', "must be a string"),
         ("a.json", b"[1]", "must be an object"),
         ("a.json", b"[" * 100_000, "can't be read"),
+        ("a.json", b'[\n{"text": "a", "label": 0}\n{}]', "line 3, is not valid JSON"),
+        ("a.json", b'[{"text": "a", "label": 0},', "is not valid JSON"),
         ("a.jsonl.gz", gzip.compress(LINES.encode(), mtime=0)[:-9], "can't be read"),
         ("a.parquet", b"nonsense", "can't be read"),
-        ("a.xlsx", b"PK", "not a table"),
+        ("a.xlsx", b"PK", "damaged"),
+        ("a.txt", b"An essay.", "not a table"),
     ],
     ids=lambda value: str(value)[:30],
 )
@@ -79,25 +159,28 @@ def test_bad_files_are_explained(tmp_path, name, content, message):
         read(tmp_path / name)
 
 
-def test_a_file_that_unpacks_past_the_limit_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(tables, "MAX_BYTES", 1000)
-    (tmp_path / "a.jsonl.gz").write_bytes(gzip.compress(b" " * 1001, mtime=0))
-    with pytest.raises(InputError, match="Split it"):
-        read(tmp_path / "a.jsonl.gz")
+def test_a_file_that_unpacks_past_the_limit_is_refused(tmp_path):
+    parquet.write_table(pa.table({"text": ["word " * 100] * 50}), tmp_path / "a.parquet")
+    spaces = gzip.compress(b" " * 5001)
+    files = dict.fromkeys(["a.jsonl.gz", "a.txt.gz", "a.csv.gz", "a.pdf.gz", "a.pkl.gz"], spaces)
+    for name, content in (files | {"a.parquet": (tmp_path / "a.parquet").read_bytes()}).items():
+        with pytest.raises(InputError, match="Split it"):
+            list(read_upload(name, content, 5000))
 
 
-@pytest.mark.parametrize("header", ["text\n", ""])
-def test_a_stream_may_pass_that_limit_and_is_read_as_it_is_used(tmp_path, monkeypatch, header):
-    monkeypatch.setattr(tables, "MAX_BYTES", 1000)
-    path = tmp_path / ("a.csv" if header else "a.jsonl")
-    row = "word\n" if header else '{"text": "word"}\n'
-    path.write_bytes((header + row * 500).encode() + b"\xff")
-    documents = read_documents(path, streamed=True)
-    assert [next(documents).text for _ in range(500)] == ["word"] * 500
+@pytest.mark.parametrize(
+    ("name", "header", "row"),
+    [
+        ("a.csv", "text\n", "word\n"),
+        ("a.jsonl", "", '{"text": "word"}\n'),
+        ("a.json", "[", '{"text": "word"},\n'),
+    ],
+)
+def test_a_table_is_read_as_it_is_used(name, header, row):
+    entries = read_entries(Source(name, content=(header + row * 500).encode() + b"\xff"))
+    assert [next(entries).document.text for _ in range(499)] == ["word"] * 499
     with pytest.raises(InputError, match="not UTF-8"):
-        next(documents)
-    with pytest.raises(InputError, match="Split it"):
-        list(read_documents(path))
+        list(entries)
 
 
 def test_what_was_assumed_or_left_out_is_said(tmp_path):

@@ -1,0 +1,95 @@
+"""Where results go: standard output, or a file that is written whole and never over an input."""
+
+import io
+import os
+import shutil
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from enum import StrEnum
+from pathlib import Path
+from typing import TextIO
+
+from core.detection.results import Result
+from core.errors import InputError
+from core.storage import atomically
+from mithridate.output import Provenance, write_csv, write_jsonl, write_parquet
+from mithridate.table import write_table
+
+
+class Format(StrEnum):
+    TABLE = "table"
+    JSONL = "jsonl"
+    CSV = "csv"
+    PARQUET = "parquet"
+
+
+def choose_format(given: Format | None, output: Path | None) -> Format:
+    if given is Format.PARQUET and not output and sys.stdout.isatty():
+        raise InputError("Parquet can't be shown in a terminal. Add --output results.parquet.")
+    suffix = output.suffix[1:].lower() if output else ""
+    if not given and suffix in ("xlsx", "xls", "json", "html", "pdf", "docx", "gz", "tsv"):
+        raise InputError(
+            f"Results can't be saved as .{suffix}. End --output in .csv, .jsonl, .parquet or "
+            ".txt, or give a --format. For a page, use --report."
+        )
+    return given or (Format(suffix) if suffix in list(Format) else Format.TABLE)
+
+
+def write_results(
+    results: Iterable[Result], format: Format, provenance: Provenance, file: TextIO
+) -> None:
+    if format is Format.CSV and isinstance(file, io.TextIOWrapper) and not file.isatty():
+        file.reconfigure(encoding="utf-8", errors="backslashreplace")  # whatever the locale
+    if format is Format.TABLE:
+        write_table(results, file)
+    elif format is Format.PARQUET:
+        write_parquet(results, provenance, file.buffer)
+    else:
+        (write_csv if format is Format.CSV else write_jsonl)(results, provenance, file)
+
+
+def check_destinations(destinations: Mapping[str, Path | None], inputs: Sequence[Path]) -> None:
+    """Before the long work. They are keyed by their options."""
+    from core.texts.folders import list_files
+
+    given = {option: path for option, path in destinations.items() if path}
+    if len({path.resolve() for path in given.values()}) < len(given):
+        raise InputError(f"{' and '.join(given)} are the same file. Choose two.")
+    for option, path in given.items():
+        if not os.access(path.parent, os.W_OK):
+            raise InputError(
+                f"{path} can't be written. Check {option}, and that its folder exists."
+            )
+        if not path.exists():
+            continue
+        if not path.is_file():
+            raise InputError(f"{path} is not a file. Name a file for {option}.")
+        if any(_is_same(path, each) for each in list_files(inputs).files):
+            raise InputError(f"{path} is one of the inputs. Choose another {option}.")
+
+
+def _is_same(path: Path, source: Path) -> bool:
+    with suppress(OSError):
+        other = os.fstat(sys.stdin.fileno()) if str(source) == "-" else source.stat()
+        return os.path.samestat(path.stat(), other)
+    return False
+
+
+@contextmanager
+def destination(path: Path | None) -> Iterator[TextIO]:
+    if path is None:
+        yield sys.stdout
+        return
+    try:
+        with (
+            atomically(path) as draft,
+            draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
+        ):
+            if path.exists():  # one that was private stays so
+                shutil.copymode(path, draft)
+            yield file
+    except BrokenPipeError:  # of standard output, while a report is open
+        raise
+    except OSError as error:
+        raise InputError(f"{path} can't be written ({error.strerror}). Check it.") from None
