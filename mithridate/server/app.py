@@ -109,12 +109,9 @@ def build_app(
 
 def _read(name: str, content: bytes, limits: Limits) -> list[Document]:
     try:
-        documents = _within(limits, read_upload(name, content, limits.unpacked_bytes))
-    except InputError as error:
+        return _within(limits, read_upload(name, content, limits.unpacked_bytes))
+    except InputError as error:  # which may quote a lone surrogate
         raise HTTPException(422, str(error).encode(errors="replace").decode()) from None
-    if not documents:
-        raise HTTPException(422, "The file has no texts.")
-    return documents
 
 
 def _within(limits: Limits, documents: Iterable[Document]) -> list[Document]:

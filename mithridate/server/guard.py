@@ -102,7 +102,8 @@ class Guard:
             del self._bodies[id(request)]
 
     async def _read(self, request: Request, body: bytearray) -> None:
-        limits, began = self._limits, asyncio.get_running_loop().time()
+        limits, now = self._limits, asyncio.get_running_loop().time
+        began = now()
         try:
             async with asyncio.timeout(limits.patience) as deadline:
                 async for part in request.stream():
@@ -110,7 +111,8 @@ class Guard:
                     self._check_size(len(body))
                     if sum(map(len, self._bodies.values())) > limits.held_bytes:
                         raise self._busy()
-                    deadline.reschedule(began + limits.patience + len(body) / limits.slowest)
+                    earned = began + len(body) / limits.slowest
+                    deadline.reschedule(min(earned, now()) + limits.patience)
         except TimeoutError:
             raise HTTPException(
                 408, "The request arrived too slowly.", {"Connection": "close"}

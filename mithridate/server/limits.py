@@ -13,9 +13,8 @@ class Limits:
     characters: int = 4_000_000  # of one request: a long novel
     requests: int = 64  # at once, from their first byte to their answer
     held_bytes: int = 256 << 20  # of all their bodies
-    # A body gets these seconds, and more for what has arrived at this many bytes a second.
-    patience: float = 10
-    slowest: int = 20_000
+    slowest: int = 20_000  # bytes a second
+    patience: float = 10  # seconds for which a body may stall, or lag behind that rate
     retry_seconds: int = 5
 
     @property

@@ -1,6 +1,7 @@
 """The server on a real loopback socket."""
 
 import _thread
+import gzip
 import json
 import logging
 import shutil
@@ -16,6 +17,7 @@ from urllib.parse import quote
 
 import httpx
 import pytest
+import torch
 from typer.testing import CliRunner
 
 from core.d3m.score import Chunk, Subject, Values
@@ -33,6 +35,7 @@ from mithridate.server.running import serving
 from mithridate.server.schema import Answer
 from mithridate.server.scoring import ScoringQueue
 from orchestration.progress import redirect_remarks
+from tests.support.documents import docx_bytes, pdf_bytes
 from tests.support.zero_shot import SENTENCES, TEXT
 
 TOKEN = "a-token-for-these-tests"
@@ -120,7 +123,22 @@ def begin(client, body):
     return connection
 
 
-def test_32_clients_get_the_command_s_answers_and_ctrl_c_is_clean(root, tmp_path, monkeypatch):
+@pytest.fixture
+def as_a_process(monkeypatch):
+    """Undoes what `serve` does to its process. One thread is far quicker on busy cores."""
+    monkeypatch.setenv(TOKEN_VARIABLE, TOKEN)
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    handlers = {each: signal.getsignal(each) for each in (signal.SIGINT, signal.SIGTERM)}
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
+    yield
+    torch.set_num_threads(threads)
+    logging.disable(logging.NOTSET)
+    for each, handler in handlers.items():
+        signal.signal(each, handler)
+
+
+def test_32_clients_get_the_command_s_answers_and_ctrl_c_is_clean(root, tmp_path, as_a_process):
     model = shutil.copytree(root / "tests/stored/v1/detector", tmp_path / "detector")
     scores = {20: [n / 50 - 2 for n in range(199)]}
     fingerprint = load_saved(model).fingerprint
@@ -150,17 +168,9 @@ def test_32_clients_get_the_command_s_answers_and_ctrl_c_is_clean(root, tmp_path
         finally:
             _thread.interrupt_main()
 
-    monkeypatch.setenv(TOKEN_VARIABLE, TOKEN)
-    before = (
-        signal.getsignal(signal.SIGTERM),
-        signal.signal(signal.SIGINT, signal.default_int_handler),
-    )
     with ThreadPoolExecutor(33) as threads, redirect_remarks(log.append):
         answers = threads.submit(ask_all)
         served = CliRunner().invoke(app, ["serve", *options, "--port", "0"], catch_exceptions=False)
-    logging.disable(logging.NOTSET)
-    signal.signal(signal.SIGTERM, before[0])
-    signal.signal(signal.SIGINT, before[1])
     assert [each.json()["results"] for each in answers.result()] == [[x] for x in expected]
     assert (served.exit_code, served.output, log[-1]) == (0, "", "Stopped.")
     assert log[0].startswith("Serving at http://127.0.0.1:") and TOKEN not in "".join(log)
@@ -179,6 +189,16 @@ def test_a_file_gets_its_text_s_answer_and_a_table_one_for_each_row(client):
     assert upload(client, "é 1.txt", TEXT).json()["results"] == [pasted | {"id": "é 1.txt"}]
     rows = upload(client, "a.csv", "id,text\n007,One.\nb,Two more.").json()["results"]
     assert [(each["id"], each["words"]) for each in rows] == [("007", 1), ("b", 2)]
+
+
+def test_word_and_pdf_files_are_read_but_not_unpacked_past_the_limit():
+    with started(Scripted(), limits=Limits(unpacked_bytes=100_000)) as client:
+        [pasted] = detect(client, TEXT).json()["results"]
+        for name, content in (("a.docx", docx_bytes([TEXT])), ("a.pdf", pdf_bytes([TEXT]))):
+            [read] = upload(client, name, content).json()["results"]
+            assert (read["verdict"], read["words"]) == ("human", pasted["words"])
+        swollen = upload(client, "a.csv.gz", gzip.compress(b"text\n" + b"a" * 200_000))
+        assert (swollen.status_code, "more than" in swollen.json()["detail"]) == (422, True)
 
 
 def test_a_lone_surrogate_is_answered(client):
@@ -251,15 +271,15 @@ def test_any_address_but_loopback_takes_a_token(monkeypatch):
         token_for("0.0.0.0")
 
 
-def test_the_token_is_checked_and_a_slow_body_is_cut_off():
-    with started(Scripted(), TOKEN, Limits(patience=0.2)) as client:
+def test_the_token_is_checked_and_a_stalled_body_is_cut_off():
+    with started(Scripted(), TOKEN, Limits(patience=0.2, slowest=1)) as client:
         assert detect(client, TEXT).status_code == 401
         for wrong in (f"Bearer {TOKEN}x", f"Basic {TOKEN}", b"Bearer \xff"):
             assert detect(client, TEXT, Authorization=wrong).status_code == 401
         assert client.get("/", headers={"Host": "proxy.example"}).status_code == 200
         with socket.create_connection(("127.0.0.1", client.base_url.port), 60) as slow:
             head = f"POST /v1/detect HTTP/1.1\r\nHost: a\r\nAuthorization: Bearer {TOKEN}\r\n"
-            slow.sendall(f"{head}Content-Length: 9\r\n\r\n[".encode())
+            slow.sendall(f"{head}Content-Length: 9000\r\n\r\n".encode() + b" " * 1000)
             assert slow.makefile("rb").read().startswith(b"HTTP/1.1 408")
 
 

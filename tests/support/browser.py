@@ -9,6 +9,7 @@ from playwright.sync_api import Browser, sync_playwright
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "chrome"))), None)
 _FLAGS = [
     "--disable-gpu",
+    "--disable-lcd-text",  # or a screenshot has coloured fringes
     "--disable-quic",
     "--no-first-run",
     "--disable-background-networking",
