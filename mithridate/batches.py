@@ -16,12 +16,10 @@ from core.texts.records import Document
 from orchestration.janitor import watched_folder
 from orchestration.ledger import Ledger
 from orchestration.progress import progress
-from orchestration.scoring_options import Choice
+from orchestration.scoring_options import Choice, Limits
 
 if TYPE_CHECKING:
     from core.texts.reading import Remarks
-
-Limits = tuple[float, float | None]  # the false-positive rate, and the threshold
 
 
 @dataclass(frozen=True)

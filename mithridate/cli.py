@@ -8,12 +8,12 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from core.detection.calibration import DEFAULT_RATE
 from core.errors import InputError
 from core.texts.options import ReadOptions
 from mithridate.batches import in_process, on_ray
 from mithridate.delivery import deliver
 from mithridate.destinations import Format, check_destinations, choose_format
+from mithridate.server.command import serve
 from orchestration import run_options as shared
 from orchestration import scoring_options as options
 from orchestration.commands import explained, own_command
@@ -37,12 +37,8 @@ def detect(
     inputs: options.Inputs,
     model: options.Model = None,
     method: options.Method = None,
-    fpr: Annotated[
-        float | None, Option(help="The share of human texts that may be flagged. Default: 0.01.")
-    ] = None,
-    threshold: Annotated[
-        float | None, Option(help="In place of --fpr: say machine from this probability up.")
-    ] = None,
+    fpr: options.Rate = None,
+    threshold: options.Threshold = None,
     format: Annotated[
         Format | None, Option(help="Default: by --output's suffix, or table.")
     ] = None,
@@ -68,9 +64,7 @@ def detect(
     """Say whether texts are machine-written, and which of their sentences."""
     choice = options.Choice(model, method, preset, config, scorer, performer, filler, perturbations)
     with explained():
-        if fpr is not None and threshold is not None:
-            raise InputError("--fpr and --threshold don't go together. Drop one.")
-        limits = (DEFAULT_RATE if fpr is None else fpr, threshold)
+        limits = options.limits(fpr, threshold)
         if resume and not output:
             raise InputError("--resume needs the --output of the command that was stopped.")
         reading = ReadOptions(text_column, label_column, id_column, encoding)
@@ -118,6 +112,9 @@ def calibrate(
     say(f"Next: {own_command()} detect essay.txt --model {shlex.quote(str(out))}")
     if not has_read_all:
         raise typer.Exit(SOME_FAILED)
+
+
+app.command()(serve)
 
 
 @app.command()

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+from core.detection.calibration import DEFAULT_RATE
 from core.detection.settings import METHODS
 from core.errors import InputError
 from orchestration.placement import Cluster
@@ -26,6 +27,20 @@ Scorer = Annotated[str | None, Option(help="A causal model: its name on the hub,
 Performer = Annotated[str | None, Option(help="The scorer's twin, for binoculars.")]
 Filler = Annotated[str | None, Option(help="A T5, for d3m and detectgpt.")]
 Perturbations = Annotated[int | None, Option(help="For each text. Default: 100.")]
+Rate = Annotated[
+    float | None, Option(help="The share of human texts that may be flagged. Default: 0.01.")
+]
+Threshold = Annotated[
+    float | None, Option(help="In place of --fpr: say machine from this probability up.")
+]
+
+Limits = tuple[float, float | None]  # the false-positive rate, and the threshold
+
+
+def limits(fpr: float | None, threshold: float | None) -> Limits:
+    if fpr is not None and threshold is not None:
+        raise InputError("--fpr and --threshold don't go together. Drop one.")
+    return DEFAULT_RATE if fpr is None else fpr, threshold
 
 
 @dataclass(frozen=True)

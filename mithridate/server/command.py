@@ -9,8 +9,7 @@ from typing import Annotated
 
 from typer import Option
 
-from core.detection.calibration import DEFAULT_RATE
-from core.errors import InputError, MithridateError
+from core.errors import MithridateError
 from mithridate.server.address import TOKEN_VARIABLE, is_loopback, listen, token_for, url_of
 from mithridate.server.limits import Limits
 from orchestration import run_options as shared
@@ -22,12 +21,8 @@ from orchestration.progress import say
 def serve(
     model: options.Model = None,
     method: options.Method = None,
-    fpr: Annotated[
-        float | None, Option(help="The share of human texts that may be flagged. Default: 0.01.")
-    ] = None,
-    threshold: Annotated[
-        float | None, Option(help="In place of --fpr: say machine from this probability up.")
-    ] = None,
+    fpr: options.Rate = None,
+    threshold: options.Threshold = None,
     host: Annotated[
         str, Option(help=f"Any but loopback takes a token: {TOKEN_VARIABLE}, or a new one.")
     ] = "127.0.0.1",
@@ -43,8 +38,7 @@ def serve(
     choice = options.Choice(model, method, preset, config, scorer, performer, filler, perturbations)
     # The port first, so that nobody waits for the models to learn that it is taken.
     with explained(), suppress(KeyboardInterrupt), listen(host, port) as listener:
-        if fpr is not None and threshold is not None:
-            raise InputError("--fpr and --threshold don't go together. Drop one.")
+        limits = options.limits(fpr, threshold)
         address, port = listener.getsockname()[:2]
         token = token_for(address)
 
@@ -52,7 +46,7 @@ def serve(
         from mithridate.server.running import serving
 
         recipe = choice.recipe()
-        rule = rule_for(recipe, DEFAULT_RATE if fpr is None else fpr, threshold)
+        rule = rule_for(recipe, *limits)
         loaded = recipe.open()
         # What libraries say of a damaged file may quote it.
         logging.disable()
