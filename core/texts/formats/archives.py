@@ -1,5 +1,6 @@
 """Checking the zip archive that a docx or an xlsx is, before anything parses it."""
 
+import sys
 import zipfile
 from typing import BinaryIO
 
@@ -54,7 +55,7 @@ def _check_members(archive: zipfile.ZipFile, name: str, limit: int) -> None:
         # Office uses no other method, and zipfile unpacks the others with no bound.
         if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             raise zipfile.BadZipFile("packed by a method that Office doesn't use")
-        member.file_size = limit + 1  # the stated size may be false, and zipfile stops at it
+        member.file_size = sys.maxsize  # the stated size may be false, and zipfile stops at it
         with archive.open(member) as packed:
             while chunk := packed.read(_CHUNK):
                 if (room := room - len(chunk)) < 0:

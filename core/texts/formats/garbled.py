@@ -1,4 +1,7 @@
-"""Whether what was drawn from a document is fit to be judged."""
+"""Whether what was drawn from a document is fit to be judged.
+
+The caller gives the document its id, and puts the file's name before an error's message.
+"""
 
 from collections import Counter
 
@@ -28,13 +31,17 @@ def why_garbled(text: str) -> str:
     return ""
 
 
-def checked_document(name: str, paragraphs: list[str], noted: Counter[str]) -> Document:
+def check_length(characters: int) -> None:
+    if characters > MAX_CHARACTERS:
+        raise InputError(f"has more than {MAX_CHARACTERS:,} characters. Split it.")
+
+
+def checked_document(paragraphs: list[str], noted: Counter[str]) -> Document:
     """`noted` has the number of words that each note is about."""
     text = "\n\n".join(paragraphs)
-    if len(text) > MAX_CHARACTERS:
-        raise InputError(f"{name} has more than {MAX_CHARACTERS:,} characters. Split it.")
+    check_length(len(text))
     notes = tuple(f"{note}: {n} word{'s' * (n > 1)}" for note, n in noted.items() if n)
     if not text:
         found = f" ({'; '.join(notes)})" if notes else ""
-        raise InputError(f"{name} has no text to judge{found}. Check that it is the right file.")
-    return Document(name, text, notes, why_garbled(text))
+        raise InputError(f"has no text to judge{found}. Check that it is the right file.")
+    return Document("", text, notes, why_garbled(text))

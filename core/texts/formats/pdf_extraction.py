@@ -1,25 +1,24 @@
-"""The lines that can be seen on each page of a PDF, in the order in which they are drawn.
+"""The lines that can be seen on each page of a PDF, in the order in which they are drawn."""
 
-This runs as a program of its own: a PDF on standard input, JSON on standard output. So that it
-starts quickly, it imports little.
-"""
-
+import bisect
 import ctypes
-import json
 import math
 import sys
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
-from core.texts.formats.pdf_pages import MAX_PAGES, RAISED, Line, Page
+from core.errors import InputError
+from core.texts.formats.garbled import check_length
+from core.texts.formats.pdf_pages import DAMAGED, RAISED, Line, Page
 from core.texts.formats.visibility import FAINTEST_INK, SMALLEST_TYPE, brightness
-from core.texts.records import MAX_CHARACTERS
 
+MAX_PAGES = 2000
 _Box = tuple[float, float, float, float]  # left, bottom, right, top
 _MOST_PIXELS = 2000  # along a side of a page's picture
 _WIDEST_SPACE = 1.5  # ems; a wider gap parts cells or columns
@@ -49,23 +48,24 @@ class _Piece:
     after: str = ""  # a space that the file draws, or a line feed for a gap that PDFium sees
 
 
-def extract(content: bytes) -> dict[str, Any]:
-    """Its pages, or the reason for refusing it."""
+def extract(content: bytes) -> list[Page]:
     try:
         with pdfium.PdfDocument(content) as document:
             if len(document) > MAX_PAGES:
-                return {"refusal": "pages"}
+                raise InputError(f"has more than {MAX_PAGES:,} pages. Split it.")
             pages, characters = [], 0
             for page in document:
                 text = page.get_textpage()
-                if (characters := characters + text.count_chars()) > MAX_CHARACTERS:
-                    return {"refusal": "characters"}
-                pages.append(asdict(_read_page(page, list(_pieces(text)))))
+                check_length(characters := characters + text.count_chars())
+                pages.append(_read_page(page, list(_pieces(text))))
                 page.close()
-            return {"pages": pages}
+            return pages
     except pdfium.PdfiumError as error:
-        is_locked = error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY)
-        return {"refusal": "encrypted" if is_locked else "damaged"}
+        if error.err_code in (raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY):
+            raise InputError(
+                "is encrypted. Open it with its password, and save a copy without one."
+            ) from error
+        raise InputError(DAMAGED) from error
 
 
 def _pieces(text: pdfium.PdfTextPage) -> Iterator[_Piece]:
@@ -75,9 +75,11 @@ def _pieces(text: pdfium.PdfTextPage) -> Iterator[_Piece]:
         letter = chr(min(raw.FPDFText_GetUnicode(text, at), sys.maxunicode))
         if raw.FPDFText_HasUnicodeMapError(text, at) == 1 or letter == "\0":
             letter = "\ufffd"
-        if letter.isspace():
+        # Marks of direction and spaces of no width have no ink, but aren't hidden words.
+        if letter.isspace() or (unicodedata.category(letter) == "Cf" and letter != "\xad"):
             if piece and piece.after != " ":
-                piece.after = "\n" if raw.FPDFText_IsGenerated(text, at) == 1 else " "
+                is_drawn = letter.isspace() and raw.FPDFText_IsGenerated(text, at) != 1
+                piece.after = " " if is_drawn else "\n"
             continue
         letter = letter.replace(_LINE_END_HYPHEN, "-")
         raw.FPDFText_GetLooseCharBox(text, at, box)
@@ -146,18 +148,18 @@ class _Picture:
         if not shades or shades[-1] - shades[0] < FAINTEST_INK:
             return False
         # The ink that lies behind white letters on white paper is another text's.
-        return not piece.pen.is_white or shades[len(shades) // 4] < 255 - FAINTEST_INK
+        return not piece.pen.is_white or shades[len(shades) // 2] < 255 - FAINTEST_INK
 
     def _pixels(self, start: float, end: float) -> slice:
         return slice(max(0, int(start * self._scale)), max(0, int(end * self._scale) + 1))
 
 
 def _read_page(page: pdfium.PdfPage, pieces: list[_Piece]) -> Page:
-    is_pictured = _pictured_share(page) > 0.4
+    pictured = _pictured_share(page)
     if not pieces:
         is_drawn = sum(1 for _ in page.get_objects([raw.FPDF_PAGEOBJ_PATH])) > 200  # as outlines
-        return Page(0, [], is_scan=is_pictured or is_drawn)
-    is_recognised = is_pictured and 2 * sum(each.pen.is_painted for each in pieces) < len(pieces)
+        return Page(0, [], is_scan=pictured > 0.4 or is_drawn)
+    is_recognised = pictured > 0.4 and 2 * sum(each.pen.is_painted for each in pieces) < len(pieces)
     picture, shown, hidden = _Picture(page), list[_Piece](), ""
     for piece in pieces:
         left, bottom, right, top = piece.box
@@ -187,7 +189,7 @@ def _read_page(page: pdfium.PdfPage, pieces: list[_Piece]) -> Page:
         piece.origin = (origin[0] - left, top - origin[1])
     lines = [_line(each) for each in _by_line(level)]
     # A scanner's stamp or a page number doesn't make a text of a picture.
-    is_scan = is_pictured and sum(len(line.text.split()) for line in lines) < 12
+    is_scan = pictured > 0.75 and sum(len(line.text.split()) for line in lines) < 12
     words = len(hidden.split()), len(slanted.split())
     return Page(top - bottom, lines, is_scan, is_recognised and not is_scan, *words)
 
@@ -218,6 +220,10 @@ def _by_line(pieces: list[_Piece]) -> Iterator[list[_Piece]]:
             last = line[-1]
             size = max(piece.pen.size, last.pen.size)
             is_level = abs(piece.origin[1] - last.origin[1]) < 0.7 * size
+            if is_level and line[0].box[0] < piece.box[0] < last.box[0] - size:
+                # LibreOffice draws the letters that its font lacks after the rest of their line.
+                bisect.insort(line, piece, key=lambda each: each.box[0])
+                continue
             if not is_level or piece.box[0] < last.box[0] - size:
                 yield line
                 line = []
@@ -247,7 +253,3 @@ def _line(pieces: list[_Piece]) -> Line:
     is_artifact = all(piece.pen.is_artifact for piece in pieces)
     text = text.replace(RAISED * 2, "")
     return Line(text, left, right, baseline, size, first_word_end - left, gaps, is_artifact)
-
-
-if __name__ == "__main__":
-    json.dump(extract(sys.stdin.buffer.read()), sys.stdout)

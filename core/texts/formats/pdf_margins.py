@@ -1,7 +1,7 @@
 """Finding what a PDF's pages have around their text: headers, footers, numbers and footnotes."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 
 from core.texts.formats.pdf_pages import RAISED, Line, Page
 
@@ -41,7 +41,8 @@ class _Edge:
         for line in self._depth:
             self._places[_wording(line)].append(line)
         lefts = sorted(line.left for line in self._depth)
-        self._margin = min(_USUAL_MARGIN, lefts[len(lefts) // 10]) if lefts else 0
+        self._left = lefts[len(lefts) // 10] if lefts else 0
+        self._margin = min(_USUAL_MARGIN, self._left)  # the side's, as a guess at this edge's
         # How near to this edge the text itself comes, on any page.
         inner = (depth for line, depth in self._depth.items() if line not in self._apart)
         self._reach = min(inner, default=_USUAL_MARGIN)
@@ -78,7 +79,10 @@ class _Edge:
             return True
         if depth > self._reach - 0.5 * self._size:
             return False
-        if all(_NUMBER.fullmatch(line.text) or self._is_repeated(line) for line in block):
+        outermost = self._depth[block[0]]
+        if all(
+            _NUMBER.fullmatch(each.text) or self._is_repeated(each, outermost) for each in block
+        ):
             return True
         # What is on one page only must be in the margin, and no title or line of a paragraph.
         if any(line.size > 1.15 * self._size for line in block):
@@ -90,25 +94,33 @@ class _Edge:
                 return True
         return depth < 0.95 * self._margin and all(len(line.text.split()) <= 12 for line in block)
 
-    def _is_repeated(self, line: Line) -> bool:
-        """At this place on other pages. A refrain or a heading also turns up at other places."""
+    def _is_repeated(self, line: Line, depth: float) -> bool:
+        """At this place on other pages, and neither a refrain nor a heading that happens to be."""
         alike = self._places[_wording(line)]
         here = sum(abs(self._depth[each] - self._depth[line]) < 2 for each in alike)
-        return here > 1 and len(alike) - here <= 1 and line.size <= 1.15 * self._size
+        is_like_body = line.size > 0.95 * self._size and not re.search(r"[\d\t]", line.text)
+        if line.text.rstrip()[-1] in ".,;!?":
+            is_like_body &= depth > self._margin
+        else:
+            is_like_body &= depth > _USUAL_MARGIN and line.left < self._left + self._size
+        is_plain = line.size <= 1.15 * self._size and not is_like_body
+        return is_plain and here > 1 and len(alike) - here <= 1
+
+
+def _lies_above(line: Line, others: list[Line]) -> bool:
+    return any(
+        each.baseline > line.baseline and each.left < line.right and each.right > line.left
+        for each in others
+    )
 
 
 def take_footnotes(page: Page, size: float) -> list[Line]:
     """Remove and return the notes at the foot of a page, and remove the marks that cite them."""
-    cited = Counter(
-        mark[1] for line in page.lines for mark in _MARK.finditer(line.text) if mark.start()
-    )
+    cited = {mark[1] for line in page.lines for mark in _MARK.finditer(line.text) if mark.start()}
     full_size = [line for line in page.lines if line.size > 0.95 * size]
     notes, labels, is_note = [], set(), False
     for line in page.lines:
-        is_last = line.size <= 0.95 * size and not any(
-            each.baseline > line.baseline and each.left < line.right and each.right > line.left
-            for each in full_size
-        )
+        is_last = bool(cited) and line.size <= 0.95 * size and not _lies_above(line, full_size)
         start = _NOTE_START.match(line.text)
         if is_last and start and start[1] in cited:
             labels.add(start[1])

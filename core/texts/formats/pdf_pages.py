@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import pairwise
 
-MAX_PAGES = 2000
+DAMAGED = "is damaged, and can't be read as a PDF. Save or copy it again."
 RAISED = "\ufdd0"  # on both sides of a superscript; Unicode keeps it for such private use
 
 

@@ -1,6 +1,7 @@
 """Joining a paragraph's lines: with a space or without, and with a hyphen or without."""
 
 import re
+from collections.abc import Iterator
 from functools import cache, cached_property
 from itertools import pairwise
 
@@ -10,6 +11,8 @@ _WORD = re.compile(r"[^\W\d_]+")
 _HEAD = re.compile(r"([^\W\d_]{1,40})-$")
 _ADDRESS = re.compile(r"(https?:|www\.)\S*$")
 _DASHES = ("-", "\u2013", "\u2014")
+_PREFIXES = ("anti", "co", "multi", "non", "pre", "semi", "socio")
+_ENDINGS = ("al", "ed", "er", "es", "ing", "ness")  # which the dictionary may list as words
 _TYPESET = str.maketrans(
     {"\u2010": "-", "\u2011": "-", "\ufb00": "ff", "\ufb01": "fi", "\ufb02": "fl"}
     | {"\ufb03": "ffi", "\ufb04": "ffl", "\ufb05": "st", "\ufb06": "st"}
@@ -22,6 +25,10 @@ _ACCENTED = re.compile("\xb4[eao]|\xa8[aeiou]|\u02c6[aeiou]|\u02dc[ano]")
 @cache
 def _english() -> SpellChecker:
     return SpellChecker(language="en")
+
+
+def _may_be_compound(head: str, tail: str) -> bool:
+    return (head in _english() or head in _PREFIXES) and tail in _english() and tail not in _ENDINGS
 
 
 def _halves(line: str, following: str) -> tuple[str, str] | None:
@@ -39,11 +46,11 @@ class Unwrapper:
         self._words = set(_WORD.findall(text))
         self._compounds = set(re.findall(r"\b(?=([^\W\d_]+)-([^\W\d_]+))", text))
 
-    def join(self, lines: list[str]) -> str:
-        lines = [line.translate(_TYPESET) for line in lines]
-        text = "".join([*(self._ending(*pair) for pair in pairwise(lines)), lines[-1]])
-        text = _ACCENTED.sub(lambda pair: pair[0][1] + _ACCENTS[pair[0][0]], text)
-        return text.replace("\xad", "").strip()
+    def paragraphs(self) -> Iterator[str]:
+        for lines in self._paragraphs:
+            text = "".join([*(self._ending(*pair) for pair in pairwise(lines)), lines[-1]])
+            text = _ACCENTED.sub(lambda pair: pair[0][1] + _ACCENTS[pair[0][0]], text)
+            yield text.replace("\xad", "").strip()
 
     def _ending(self, line: str, following: str) -> str:
         """The line, as it is to stand before the next."""
@@ -71,7 +78,7 @@ class Unwrapper:
             return False
         if head + tail in self._words or head + tail in _english():
             return True
-        return not (head in _english() and tail in _english())
+        return not _may_be_compound(head, tail)
 
     @cached_property
     def _is_hyphenated(self) -> bool:
@@ -81,7 +88,7 @@ class Unwrapper:
             head, tail = head.lower(), tail.lower()
             if (head, tail) in self._compounds:
                 continue
-            is_compound = head in _english() and tail in _english()
+            is_compound = _may_be_compound(head, tail)
             if head + tail in self._words or (head + tail in _english() and not is_compound):
                 return True
         return False

@@ -4,6 +4,7 @@ import posixpath
 import zipfile
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import BinaryIO
 from xml.etree.ElementTree import Element, ParseError, TreeBuilder, XMLParser
 
@@ -30,7 +31,9 @@ def read_docx(file: BinaryIO, name: str) -> Document:
     check_unpacked(file, name, MAX_DOCUMENT_BYTES)
     try:
         with zipfile.ZipFile(file) as archive:
-            return _read(_Package(archive, name), name)
+            return replace(_read(_Package(archive)), id=name)
+    except InputError as error:
+        raise InputError(f"{name} {error}") from error
     except (ParseError, LookupError, ValueError, RecursionError, zipfile.BadZipFile) as error:
         raise InputError(f"{name} is damaged: {in_brief(error)}. Save or copy it again.") from error
 
@@ -38,7 +41,7 @@ def read_docx(file: BinaryIO, name: str) -> Document:
 class _LocalNames(TreeBuilder):
     """Drops the namespaces, which differ between the format's strict and usual kinds."""
 
-    def start(self, tag: str, attributes: dict[str, str], /) -> Element:  # type: ignore[override]
+    def start(self, tag: str, attributes: dict[str, str], /) -> Element:
         local = {key.rpartition("}")[2]: value for key, value in attributes.items()}
         return super().start(tag.rpartition("}")[2], local)
 
@@ -47,8 +50,8 @@ class _LocalNames(TreeBuilder):
 
 
 class _Package:
-    def __init__(self, archive: zipfile.ZipFile, name: str) -> None:
-        self._archive, self._name, self._tags = archive, name, 0
+    def __init__(self, archive: zipfile.ZipFile) -> None:
+        self._archive, self._tags = archive, 0
         self._members = {member.lower(): member for member in archive.namelist()}
 
     def parse(self, path: str) -> Element:
@@ -58,7 +61,7 @@ class _Package:
         content = self._archive.read(self._members[path])
         self._tags += content.count(b"<")
         if self._tags > _MOST_TAGS:
-            raise InputError(f"{self._name} has more than {_MOST_TAGS:,} XML tags. Split it.")
+            raise InputError(f"has more than {_MOST_TAGS:,} XML tags. Split it.")
         parser = XMLParser(target=_LocalNames())
         parser.feed(content)
         root: Element = parser.close()
@@ -74,14 +77,14 @@ class _Package:
         return kinds
 
 
-def _read(package: _Package, name: str) -> Document:
+def _read(package: _Package) -> Document:
     main = next((at for at, kind in package.links("").items() if kind == "officeDocument"), "")
     document, links = package.parse(main), package.links(main)
     if document.tag != "document":
-        raise InputError(f"{name} holds no Word document. Open it, and save it again as .docx.")
+        raise InputError("holds no Word document. Open it, and save it again as .docx.")
     if document.find(".//altChunk") is not None:
         raise InputError(
-            f"{name} has text in another format inside it. Open it in Word, and save it again."
+            "has text in another format inside it. Open it in Word, and save it again."
         )
 
     def parts(*kinds: str) -> Element:
@@ -101,7 +104,7 @@ def _read(package: _Package, name: str) -> Document:
     paragraphs = list(body.blocks(document, _WHITE if paper is None else paper, has_backdrop))
     for label, part in others.items():
         body.noted[f"{label}, left out"] = _count_words(part)
-    return checked_document(name, paragraphs, body.noted)
+    return checked_document(paragraphs, body.noted)
 
 
 def _count_words(part: Element) -> int:
@@ -138,7 +141,7 @@ class _Body:
         if parent.tag == "AlternateContent":  # the same thing, for new programs and for old
             children = [each for each in children if each.find(".//t") is not None][:1]
         for child in children:
-            if child.tag in _DELETED or child.find("trPr/del") is not None:
+            if child.tag in _DELETED or (child.tag == "tr" and child.find("trPr/del") is not None):
                 if child.tag != "moveFrom":
                     self.noted["tracked deletions, left out"] += _count_words(child)
             elif child.tag in tags:
@@ -167,6 +170,7 @@ class _Body:
         holders = [element, *styles, *self._styles.defaults]
         ground = fill(holders, "pPr/shd", ground)
         shown, hidden, unsure, boxes = [self._unfinished], [], [], []
+        self._in_instruction.clear()  # or a field that was never closed would hide all the rest
         for run in self._within(element, "r"):
             text, own_boxes = self._content(run)
             is_hidden, is_faint = self._looks(run, styles, ground)
@@ -205,10 +209,10 @@ class _Body:
                 if step != "begin":
                     del self._in_instruction[-1:]
                 if step != "end":
-                    self._in_instruction.append(step == "begin")
+                    self._in_instruction.append(step == "begin" or any(self._in_instruction[-1:]))
             elif child.tag == "txbxContent":
                 boxes.append(child)
-            elif not any(self._in_instruction):
+            elif not any(self._in_instruction[-1:]):
                 pieces.append(_SIGNS.get(child.tag, child.text or ""))
         return "".join(pieces), boxes
 
