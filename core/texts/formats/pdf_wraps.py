@@ -18,8 +18,8 @@ _TYPESET = str.maketrans(
     | {"\ufb03": "ffi", "\ufb04": "ffl", "\ufb05": "st", "\ufb06": "st"}
 )
 # TeX's oldest fonts draw an accent by itself, and then the letter under it.
-_ACCENTS = {"\xb4": "\u0301", "\xa8": "\u0308", "\u02c6": "\u0302", "\u02dc": "\u0303"}
-_ACCENTED = re.compile("\xb4[eao]|\xa8[aeiou]|\u02c6[aeiou]|\u02dc[ano]")
+_ACCENTS = dict(zip("`\xb4\u02c6\u02dc\xa8", "\u0300\u0301\u0302\u0303\u0308", strict=True))
+_ACCENTED = re.compile(r"(?<=\w)`[ae]|\xb4[aeo]|\u02c6[aeiou]|\u02dc[ano]|\xa8[aeiou]")
 
 
 @cache
