@@ -53,8 +53,9 @@ def test_a_small_demo_with_real_models_from_a_wheel(source, tmp_path):
     rows = parquet.read_table(out / "rewrites.parquet").to_pylist()
     assert sum(bool(row["rewrite"]) and row["rewrite"] != row["source"] for row in rows) >= 4
 
-    for data in ("d3m/keywords.txt", "detection/built-in/head.json"):
-        assert list(tmp_path.glob(f"env/lib/*/site-packages/core/{data}"))
+    [site] = tmp_path.glob("env/lib/*/site-packages")
+    for data in (path for name in PACKAGES for path in (source / name).rglob("*.*")):
+        assert data.suffix == ".pyc" or (site / data.relative_to(source)).exists()
     assert json.loads((out / "metrics.json").read_text())["calibration"]["40 to 79 words"] > 40
     assert len((out / "detector/trained-on.txt").read_text().split()) == 8
 
