@@ -69,7 +69,7 @@ def detect(
             raise InputError("--resume needs the --output of the command that was stopped.")
         reading = ReadOptions(text_column, label_column, id_column, encoding)
         format = choose_format(format, output)
-        read = [*inputs, *filter(None, [config]), *(model.glob("*") if model else [])]
+        read = [*inputs, *filter(None, [config, cluster]), *(model.glob("*") if model else [])]
         check_destinations({"--output": output, "--report": report}, read)
         scoring = (
             on_ray(inputs, reading, choice, limits, workers, cluster, local, output, resume)

@@ -3,6 +3,7 @@
 import io
 import os
 import shutil
+import stat
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -51,22 +52,31 @@ def write_results(
 
 def check_destinations(destinations: Mapping[str, Path | None], inputs: Sequence[Path]) -> None:
     """Before the long work. They are keyed by their options."""
-    from core.texts.folders import list_files
-
     given = {option: path for option, path in destinations.items() if path}
-    if len({path.resolve() for path in given.values()}) < len(given):
+    if len(set(map(os.path.realpath, given.values()))) < len(given):
         raise InputError(f"{' and '.join(given)} are the same file. Choose two.")
     for option, path in given.items():
-        if not os.access(path.parent, os.W_OK):
+        try:
+            if not os.access(path.parent, os.W_OK):
+                raise PermissionError
+            if not stat.S_ISREG(path.stat().st_mode):
+                raise InputError(f"{path} is not a file. Name a file for {option}.")
+        except FileNotFoundError:
+            continue
+        except OSError:
             raise InputError(
                 f"{path} can't be written. Check {option}, and that its folder exists."
-            )
-        if not path.exists():
-            continue
-        if not path.is_file():
-            raise InputError(f"{path} is not a file. Name a file for {option}.")
-        if any(_is_same(path, each) for each in list_files(inputs).files):
+            ) from None
+        if any(_is_same(path, each) for each in _files_in(inputs)):
             raise InputError(f"{path} is one of the inputs. Choose another {option}.")
+
+
+def _files_in(inputs: Sequence[Path]) -> list[Path]:
+    """With those that will be skipped, but for a page, which may be the last run's report."""
+    from core.texts.folders import list_files
+
+    listing = list_files(inputs)
+    return listing.files + [each for each in listing.unsupported if each.suffix != ".html"]
 
 
 def _is_same(path: Path, source: Path) -> bool:
@@ -83,7 +93,7 @@ def destination(path: Path | None) -> Iterator[TextIO]:
         return
     try:
         with (
-            atomically(path) as draft,
+            atomically(Path(os.path.realpath(path))) as draft,
             draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
         ):
             if path.exists():  # one that was private stays so

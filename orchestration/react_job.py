@@ -45,7 +45,7 @@ class Outcome:
 
 def run(options: Options, site: AnySite) -> Outcome:
     hub.quieten()
-    name = options.train.resolve().name.split(".")[0] if options.train else "demo"
+    name = options.train.name.split(".")[0] if options.train else "demo"
     out = options.out or default_folder(name or "react", options.resume)
     with run_at(site, out, options.resume) as folder:
         is_bare = options == Options(out=options.out, resume=True)

@@ -13,7 +13,7 @@ from core.texts.tables import TABLE_FORMATS
 TEXT_FORMATS = (".txt", ".text", ".md", ".markdown")
 FORMATS = (*TEXT_FORMATS, ".docx", ".pdf", *TABLE_FORMATS)
 _LOCK = re.compile(r"~\$|\.~lock\.")  # Word's and LibreOffice's
-_CLUTTER = re.compile(r"\..*|__MACOSX|Thumbs\.db|desktop\.ini", re.IGNORECASE)
+_CLUTTER = re.compile(r"\..*|.*\.progress|__MACOSX|Thumbs\.db|desktop\.ini", re.IGNORECASE)
 _MOST_LISTED = 100
 
 
@@ -43,10 +43,9 @@ def _walk(folder: Path, listing: Listing) -> Iterator[Path]:
         kept = (each for each in names if not (_CLUTTER.fullmatch(each) or _LOCK.match(each)))
         return sorted(kept, key=_naturally)
 
-    seen = set()
     for parent, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
-        is_new = (real := Path(parent).resolve()) not in seen  # a link may lead in a circle
-        seen.add(real)
+        above = (each for each in Path(parent).parents if each.is_relative_to(folder))
+        is_new = not any(map(Path(parent).samefile, above))  # a link may lead in a circle
         folders[:] = shown(folders) * is_new
         yield from (Path(parent, name) for name in shown(names) * is_new)
 

@@ -1,5 +1,6 @@
 """Texts with their labels, from a column or from the name of a folder."""
 
+import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -8,7 +9,7 @@ from pathlib import Path
 from core.errors import InputError
 from core.texts.folders import list_files
 from core.texts.formats.outfox import human_counterpart
-from core.texts.formats.source import Source, format_of
+from core.texts.formats.source import STANDARD_INPUT, Source, format_of
 from core.texts.normalise import normalise
 from core.texts.options import USUAL, ReadOptions
 from core.texts.reading import Entry, Remarks, read_entries
@@ -27,14 +28,17 @@ class LabelledFile:
 
 def _folder_label(file: Path, root: Path) -> int | None:
     """By the folders on the way down from `root`, or else by its own name."""
-    if not file.parent.is_relative_to(root):
+    root = file.parent if file == root else root
+    if str(file) == STANDARD_INPUT or not file.parent.is_relative_to(root):
         return None
-    for names in (file.parent.relative_to(root).parts, [root.resolve().name]):
-        labels = {_WORD_LABELS[name.lower()] for name in names if name.lower() in _WORD_LABELS}
-        if len(labels) > 1:
-            raise InputError(f"{file} is in folders of both labels. Rename one of them.")
-        if labels:
-            return labels.pop()
+    below = {name.lower() for name in file.parent.relative_to(root).parts}
+    if below.issuperset(LABEL_NAMES):
+        raise InputError(f"{file} is in folders of both labels. Rename one of them.")
+    own = {Path(os.path.realpath(root)).name.lower()}
+    # A name such as AI may be a subject's, so it counts only below the root, and gives way.
+    for names in (below & {*LABEL_NAMES}, own & {*LABEL_NAMES}, below & {*_WORD_LABELS}):
+        if names:
+            return _WORD_LABELS[names.pop()]
     return None
 
 
@@ -58,6 +62,8 @@ def _entries(
     """Where each is, and its label. One with no text needs none."""
     by_folder, is_numeric = _folder_label(file, root), False
     for entry in read_entries(Source(str(file), options, notes=notes)):
+        if file == root and entry.label is not None:  # it may lie anywhere
+            by_folder = None
         where, text = ", ".join(filter(None, (str(file), entry.place))), entry.document.text
         if len(text) > MAX_CHARACTERS:
             raise InputError(f"{where}, has more than {MAX_CHARACTERS:,} characters. Split it.")
@@ -72,7 +78,7 @@ def _example(entry: Entry, text: str, label: int, file: Path, root: Path) -> Exa
     if entry.place:
         place = entry.place if file == root else entry.document.id
         return Example(entry.id or place, text, label, entry.group or text)
-    parts = file.relative_to(root).with_suffix("").parts
+    parts = Path(str(file.relative_to(root)).removesuffix(".gz")).with_suffix("").parts
     group = "/".join(part for part in parts if part.lower() not in _WORD_LABELS)
     return Example(file.relative_to(root).as_posix(), text, label, group or text)
 
@@ -81,12 +87,13 @@ def read_labelled(path: Path, options: ReadOptions = USUAL) -> LabelledFile:
     """Normalised examples, from a table or a folder. Any file that can't be read is an error."""
     listing = list_files([path])
     notes, problems = listing.notes, listing.problems
-    if path.is_file() and format_of(path) not in TABLE_FORMATS:
+    is_file = os.path.isfile(path)  # noqa: PTH113, since Path's raises on a name that is too long
+    if is_file and format_of(path) not in TABLE_FORMATS:
         raise InputError(
             f"{path} is not a table. Give one of {', '.join(TABLE_FORMATS)}, or a folder with "
             "folders named human and machine in it."
         )
-    if path.is_file() and (humans := human_counterpart(path)):
+    if is_file and (humans := human_counterpart(path)):
         listing.files.insert(0, humans)
         notes.append(f"{path}: the human essays are those of {humans}.")
     examples: list[Example] = []
@@ -128,17 +135,20 @@ def read_human(
         listing = list_files([root])
         remarks.notes.extend(listing.notes)
         remarks.problems.extend(listing.problems)
+        entries = []
         for file in listing.files:
             try:
-                entries = list(_entries(file, root, options, remarks.notes))
+                entries += list(_entries(file, root, options, remarks.notes))
             except InputError as error:
                 remarks.problems.append(str(error))
-                continue
-            for _, entry, label in entries:
-                if reason := "labelled machine" if label == MACHINE else entry.document.doubt:
-                    left_out[reason] += 1
-                else:
-                    texts.append(entry.document.text)
+        has_labels = any(label is not None for *_, label in entries)
+        for _, entry, label in entries:
+            if label is None and has_labels and entry.document.text.strip():
+                left_out["not labelled, though others are"] += 1
+            elif reason := "labelled machine" if label == MACHINE else entry.document.doubt:
+                left_out[reason] += 1
+            else:
+                texts.append(entry.document.text)
     if remarks.problems and not texts:
         raise InputError("\n".join(remarks.notes + remarks.problems))
     return texts, remarks

@@ -1,6 +1,5 @@
 """What a user may say about how their files are laid out."""
 
-import io
 from dataclasses import dataclass
 
 from core.errors import InputError
@@ -19,8 +18,8 @@ class ReadOptions:
 
     def __post_init__(self) -> None:
         try:
-            io.TextIOWrapper(io.BytesIO(), self.encoding or "utf-8")
-        except LookupError:
+            "é".encode(self.encoding or "utf-8", "replace")
+        except (LookupError, ValueError):
             raise InputError(
                 f"--encoding {self.encoding} isn't known. Give one such as cp1252 or utf-16."
             ) from None

@@ -30,7 +30,7 @@ class Remarks:
 
 def _cell(row: Row, column: str) -> str:
     value = row.get(column)
-    return "" if value is None else str(value).strip()
+    return "" if value is None or value != value else str(value)  # pandas leaves NaN in a gap
 
 
 def _table_entries(source: Source) -> Iterator[Entry]:
@@ -39,10 +39,9 @@ def _table_entries(source: Source) -> Iterator[Entry]:
         where, text = f"{source.name}, {place}", row["text"]
         if not isinstance(text, str | Number | None):
             raise InputError(f"{where}: the text must be a string, not {type(text).__name__}.")
-        if text is None or text != text:  # pandas writes an empty cell as NaN
-            text = ""
-        id_, label = _cell(row, "id"), _cell(row, "label") if "label" in row else None
-        yield Entry(Document(id_ or where, str(text)), place, id_, label, _cell(row, "group"))
+        id_, label, group = (_cell(row, column).strip() for column in ("id", "label", "group"))
+        document = Document(id_ or where, _cell(row, "text"))
+        yield Entry(document, place, id_, label if "label" in row else None, group)
     if where is None:
         raise InputError(f"{source.name} has no texts. It needs rows with a column named text.")
 

@@ -35,15 +35,16 @@ TABLE_FORMATS = tuple(_READERS)
 def read_rows(source: Source) -> Rows:
     """Each has `text`, and those of our other columns that the table has."""
     size = 0
-    for outer, record in _READERS[source.format](source):
-        for place, row in _rows_of(record, outer, source):
+    for number, (outer, record) in enumerate(_READERS[source.format](source)):
+        may_wrap = not number and source.format == ".json"
+        for place, row in _rows_of(record, outer, source, may_wrap):
             # Some formats store a text once, however many rows repeat it.
             size += sum(len(each) for each in row.values() if isinstance(each, str))
             check_size(size, source.limit, source.name)
             yield place, row
 
 
-def _rows_of(given: Row, place: str, source: Source, may_wrap: bool = True) -> Rows:
+def _rows_of(given: Row, place: str, source: Source, may_wrap: bool) -> Rows:
     where, names = f"{source.name}, {place}", list(map(column_key, given))
     check_distinct(names, where, source)
     record = dict(zip(names, given.values(), strict=True))

@@ -73,6 +73,8 @@ def test_the_formats_agree_and_keep_the_order(detect, tmp_path):
         ["--output", "a.txt", "--report", "./a.txt"],
         ["--output", "a.xlsx"],
         ["--report", "essays"],
+        ["--output", "a" * 300],
+        ["--encoding", "idna"],
     ],
 )
 def test_no_output_replaces_an_input(detect, tmp_path, words):

@@ -1,11 +1,13 @@
 """The public benchmarks' own columns, as ours. A record may hold several texts."""
 
 from collections.abc import Callable, Collection
+from functools import partial
 from typing import Any
 
 from core.texts.formats.source import Row, Rows
 
 Layout = Callable[[Row], Rows]  # whose places are within the record
+LABEL_CLUES = ("model", "source", "prompt_len")  # what `label_by_model` looks at
 
 
 def _listed(value: Any) -> list[Any]:
@@ -15,7 +17,9 @@ def _listed(value: Any) -> list[Any]:
 def _both_sides(record: Row, human: str, machine: str, group: Callable[[int], Any]) -> Rows:
     for label, column in (("human", human), ("machine", machine)):
         for number, text in enumerate(_listed(record[column]), 1):
-            yield f"{column} {number}", {"text": text, "label": label, "group": group(number)}
+            place = f"{column} {number}"
+            id_ = None if record.get("id") is None else f"{record['id']}, {place}"
+            yield place, {"id": id_, "text": text, "label": label, "group": group(number)}
 
 
 def _by_model(record: Row) -> Row:
@@ -33,20 +37,16 @@ def _hc3(record: Row) -> Rows:
     return _both_sides(record, "human_answers", "chatgpt_answers", lambda _: record.get("question"))
 
 
-def _m4(record: Row) -> Rows:
-    return _both_sides(record, "human_text", "machine_text", lambda _: record["human_text"])
-
-
-def _fast_detect_gpt(record: Row) -> Rows:
-    originals = dict(enumerate(_listed(record["original"]), 1))
-    return _both_sides(record, "original", "sampled", originals.get)
+def _pairs(human: str, machine: str, record: Row) -> Rows:
+    originals = dict(enumerate(_listed(record[human]), 1))
+    return _both_sides(record, human, machine, originals.get)
 
 
 _LAYOUTS: list[tuple[set[str], Layout]] = [
-    ({"generation", "adv_source_id"}, _raid),
+    ({"generation", "model"}, _raid),
     ({"human_answers", "chatgpt_answers"}, _hc3),
-    ({"human_text", "machine_text"}, _m4),
-    ({"original", "sampled"}, _fast_detect_gpt),
+    ({"human_text", "machine_text"}, partial(_pairs, "human_text", "machine_text")),
+    ({"original", "sampled"}, partial(_pairs, "original", "sampled")),
 ]
 
 

@@ -1,7 +1,7 @@
 """Finding the header of a table that may have a title above it."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TypeVar
+from typing import NamedTuple
 
 from core.errors import InputError
 from core.texts.formats.benchmarks import layout_of
@@ -9,20 +9,37 @@ from core.texts.formats.source import Source
 from core.texts.options import COLUMNS, column_key
 
 MAX_TITLE_ROWS = 50
-_Place = TypeVar("_Place")
 
 
-def find_header(candidates: Mapping[_Place, Sequence[object]], source: Source) -> _Place | None:
+class Header(NamedTuple):
+    number: int
+    known: int  # how many of our columns it names
+
+
+def find_header(rows: Mapping[int, Sequence[str]], source: Source) -> Header | None:
     """The first that has the texts' column, and the most of the others."""
     named = source.options.named
     texts = {named.get("text", "text"), *["text"] * source.options.is_lenient}
     wanted = {*COLUMNS, *named.values()}
-    ranks = {}
-    for place, cells in candidates.items():
-        names = set(map(column_key, cells))
-        if names & texts or ("text" not in named and layout_of(names)):
-            ranks[place] = (len(names & wanted), sum(map(bool, names)) > 1)
-    return max(ranks, key=ranks.__getitem__, default=None)
+    found, widths = [], set()
+    for number, cells in rows.items():
+        names = [name for name in map(column_key, cells) if name]
+        known = len(wanted.intersection(names))
+        # Under a row as wide, one "text" is likelier a value, as in a column of kinds.
+        is_value = known == 1 and len(names) > 1 and len(names) in widths
+        if (texts.intersection(names) and not is_value) or (
+            "text" not in named and layout_of(names)
+        ):
+            found.append(Header(number, known))
+        if names and not names[0].endswith(":"):  # as in "Class:,7B"
+            widths.add(len(names))
+    return max(found, key=lambda each: each.known, default=None)
+
+
+def repeated_header(cells: Sequence[str], header: list[str]) -> list[str] | None:
+    """Joined files have it again, perhaps in another order, and with a byte-order mark."""
+    names = [column_key(cell[:200].lstrip("\ufeff").strip('"')) for cell in cells]
+    return names if sorted(filter(None, names)) == sorted(filter(None, header)) else None
 
 
 def no_header(candidates: Iterable[Sequence[object]], source: Source) -> InputError:

@@ -3,14 +3,13 @@
 import json
 import re
 from collections.abc import Iterator
-from decimal import Decimal
 from itertools import chain
 from typing import Any
 
 from core.errors import InputError
 from core.texts.formats.source import Rows, Source, check_size
 
-_DECODER = json.JSONDecoder(parse_float=Decimal)  # so that the id 1.10 keeps its zero
+_DECODER = json.JSONDecoder(parse_float=str)  # so that the id 1.10 keeps its zero
 _SPACE = re.compile(r"[\s\ufeff]*")
 _LONGEST_TOKEN = 16  # an error this near the end of what has been read may be for want of more
 
@@ -58,7 +57,7 @@ class _Stream:
                 line = self.line + self._buffer.count("\n", self._at, error.pos)
                 if not ((is_cut or "Unterminated" in error.msg) and self._read_more()):
                     raise self.invalid(error.msg, self.line if is_cut else line) from None
-            except (RecursionError, ValueError, ArithmeticError):
+            except (RecursionError, ValueError):
                 raise InputError(
                     f"{self._source.name}, line {self.line}, can't be read: it is nested too "
                     "deeply, or has a huge number. Save only the texts and their labels."

@@ -12,7 +12,13 @@ from openpyxl.utils.escape import unescape
 
 from core.errors import InputError, in_brief
 from core.texts.formats.archives import check_unpacked
-from core.texts.formats.headers import MAX_TITLE_ROWS, check_distinct, find_header, no_header
+from core.texts.formats.headers import (
+    MAX_TITLE_ROWS,
+    check_distinct,
+    find_header,
+    no_header,
+    repeated_header,
+)
 from core.texts.formats.source import Rows, Source
 from core.texts.options import column_key
 
@@ -49,14 +55,19 @@ def _records(sheets: list[Any], source: Source) -> Rows:
     for sheet in sheets:
         rest = _filled_rows(sheet)
         opening = dict(islice(rest, MAX_TITLE_ROWS))
-        if (start := find_header(opening, source)) is None:
+        if not (found := find_header(opening, source)):
             headless[sheet.title] = list(opening.values())
             continue
+        start = found.number
         has_header, header = True, list(map(column_key, opening[start]))
         prefix = f"sheet {sheet.title}, " * (len(sheets) > 1)
         check_distinct(header, f"{source.name}, {prefix}row {start}", source)
         for number, cells in chain(opening.items(), rest):
-            if number > start and cells != opening[start]:
+            if number <= start:
+                continue
+            if again := repeated_header(cells, header):
+                header = again
+            else:
                 record = dict(zip(header, cells + [""] * len(header), strict=False))
                 yield f"{prefix}row {number}", record
     if not has_header:

@@ -22,6 +22,7 @@ def test_a_folder_is_read_in_order_and_nothing_is_dropped_silently(tmp_path):
         "essay3.pdf": b"%PDF-1.4 and no more",
         "late/essay1.pdf": pdf_bytes(["One more essay came in late."]),
         "~$essay2.docx": b"lock",
+        "out.csv.progress/run.json": "{}",
         ".DS_Store": b"\0",
         "__MACOSX/essay.txt": b"\0",
         "photo.jpg": b"\xff",
@@ -43,8 +44,8 @@ def test_a_folder_with_nothing_to_read_says_what_it_has(tmp_path):
 
 def test_folders_are_labels(tmp_path):
     files = {
-        "Human/2024/7.txt": "By a pupil.",
-        "machine/2024/7.docx": docx_bytes(["By a model."]),
+        "Human/AI/7.txt": "By a pupil.",
+        "machine/AI/7.docx": docx_bytes(["By a model."]),
         "machine/more.csv": "id,text\n8,By another.",
         "README.md": "About these.",
     }
@@ -53,20 +54,24 @@ def test_folders_are_labels(tmp_path):
     )
     file = read_labelled(root)
     assert [(each.id, each.text, each.label, each.group) for each in file.examples] == [
-        ("Human/2024/7.txt", "By a pupil.", 0, "2024/7"),
+        ("Human/AI/7.txt", "By a pupil.", 0, "7"),
         ("8", "By another.", 1, "By another."),
-        ("machine/2024/7.docx", "By a model.", 1, "2024/7"),
+        ("machine/AI/7.docx", "By a model.", 1, "7"),
     ]
     assert "left out 1 (in no folder named human or machine)" in file.notes[0]
     assert [each.label for each in read_labelled(root / "Human").examples] == [0]
     texts, _ = read_human([root], left_out := Counter())
-    assert (texts, left_out) == (["About these.", "By a pupil."], {"labelled machine": 2})
+    assert (texts, left_out) == (
+        ["By a pupil."],
+        {"labelled machine": 2, "not labelled, though others are": 1},
+    )
+    assert read_human([root / "machine/AI"], left_out)[0] == ["By a model."]
 
 
 @pytest.mark.parametrize(
     ("files", "message"),
     [
-        ({"human/ai/1.txt": "a"}, "folders of both labels"),
+        ({"human/machine/1.txt": "a"}, "folders of both labels"),
         ({"human/1.csv": "text,label\na,1"}, "labelled machine, unlike its folder"),
         ({"human/1.txt": "a", "machine/1.docx": "b"}, "1.docx"),
         ({"people/1.txt": "a"}, "folders named human and machine"),

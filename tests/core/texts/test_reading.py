@@ -59,7 +59,8 @@ def test_files_as_people_save_them(tmp_path, name, content, zipped):
 
 
 def test_parquet(tmp_path):
-    parquet.write_table(pa.Table.from_pylist(RECORDS), path := tmp_path / "a.parquet")
+    table = pa.Table.from_pylist(RECORDS).append_column("at", pa.array([1, 2], "timestamp[ns]"))
+    parquet.write_table(table, path := tmp_path / "a.parquet")
     (tmp_path / "a.parquet.gz").write_bytes(gzip.compress(path.read_bytes()))
     assert read(path) == read(tmp_path / "a.parquet.gz") == EXPECTED
 
@@ -121,10 +122,25 @@ def test_json_is_the_same_wherever_its_pieces_are_cut(texts, indent, size):
             assert [x.text for x in read_upload("a.json", content.encode(), 1 << 20)] == texts
 
 
+@pytest.mark.parametrize(
+    ("content", "texts"),
+    [
+        ('text\nA\n"B\nThey call, text, and id."\nC', ["A", "B\nThey call, text, and id.", "C"]),
+        ("text\nA\nCall; text; write", ["A", "Call; text; write"]),
+        ("Class:,7B\nYear 9, spring, final\nname,text\nx,A", ["A"]),
+        ("id,text,label\n1,A,0\nid,label,text\n2,1,B", ["A", "B"]),
+        ('id\ttext\n1\t"A\n2\t"B," I said.\n3\tC"', ['"A', '"B," I said.', 'C"']),
+        ('id\ttext\n1\t"A\n\tB ""C"""\n2\tD', ['A\n\tB "C"', "D"]),
+    ],
+)
+def test_a_text_is_never_taken_for_the_layout(content, texts):
+    assert [each.text for each in read_upload("a.csv", content.encode(), 1000)] == texts
+
+
 def test_ids_stay_as_typed_and_an_empty_cell_is_no_text():
-    content = b'{"id": 1.10, "text": NaN}\n{"id": 12345678901234567890, "text": 42}'
+    content = b'{"id": 1.10, "text": NaN}\n{"id": NaN, "text": 42}'
     found = [(each.id, each.text) for each in read_upload("a.jsonl", content, 1000)]
-    assert found == [("1.10", ""), ("12345678901234567890", "42")]
+    assert found == [("1.10", ""), ("a.jsonl, line 2", "42")]
 
 
 @pytest.mark.parametrize(
@@ -134,6 +150,9 @@ def test_ids_stay_as_typed_and_an_empty_cell_is_no_text():
         ("a.csv", b"text,label\na,\n", "unknown label ''"),
         ("a.csv", b"text\na\n", "no column named label"),
         ("a.csv", b"essay,label\na,human\n", "no header with a column named text"),
+        ("a.csv", b"id,type,body\n1,text,An essay\n", "named text, only id, type, body"),
+        ("a.csv", b'who,essay\nx,"A\nI call, text, write"', "named text, only"),
+        ("a.jsonl", b'{"id": 2, "replies": [{"text": "a"}]}', "no column named text"),
         ("a.csv", b"text,Text,label\na,b,human\n", "two columns named text"),
         ("a.csv", b"label,text\nhuman,a, b\n", "line 2, has more cells"),
         ("a.csv", b'label,text\nhuman,"a\nhuman,b\n', "line 2, has a stray quote"),
