@@ -1,4 +1,3 @@
-import os
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -14,8 +13,6 @@ from tests.support.s3 import serve_s3
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 hub.quieten()
-os.environ["OMP_WAIT_POLICY"] = "PASSIVE"  # or idle threads spin on cores that other tests need
-os.environ["RAY_ADDRESS"] = "local"  # even on a cluster's node, or beside a filled-in cluster.yaml
 
 
 @pytest.hookimpl(tryfirst=True)
