@@ -24,9 +24,9 @@ from core.detection.head import Expert, Head
 from core.detection.loading import TRAINED_ON_FILE
 from core.seeds import derive_seed
 
-PRIORS = {"chat": 0.0, "truncated": -1.0, "loose": -2.0}
+PRIORS = {"chat": 0.0, "truncated": -0.5, "loose": -2.0}
 # Against the statistics. With more, an expert learns each set's topics.
-_STATE_SCALES = {"chat": 0.2, "truncated": 0.05, "loose": 0.2}
+_STATE_SCALES = {"chat": 0.2, "truncated": 0.0, "loose": 0.2}
 _BANDS = (20, 40, 80, 160)
 
 

@@ -20,6 +20,8 @@ from core.models.files import Locate, model_files
 from core.storage import file_digest
 from core.texts.passages import split_passages
 
+_NEAR_EVEN = 0.35  # in log-odds: nearly three times what int8 or bf16 usually moves them
+
 
 @dataclass(frozen=True)
 class Trained:
@@ -57,6 +59,7 @@ class _Classifying(Method):
     def __init__(self, folder: Path) -> None:
         description = read_description(folder)
         self._folder, self._passage_words = folder, description.passage_words
+        self._max_tokens = description.max_tokens
         try:
             # Without its tokenizer's file, transformers would go on with an empty vocabulary.
             (folder / "tokenizer.json").stat()
@@ -67,10 +70,16 @@ class _Classifying(Method):
         except (OSError, ValueError, KeyError, SafetensorError) as error:
             raise _damaged(folder, error) from None
 
+    @cached_property
+    def _exact(self) -> Classifier:
+        return Classifier(self._folder, self._max_tokens)
+
     def _begin(self, text: str, normalised: str) -> Scored:
         passages = split_passages(normalised, self._passage_words)
         words = [len(passage.split()) for passage in passages]
         score = float(np.average(self._classifier.score(passages), weights=words))
+        if abs(score) < _NEAR_EVEN:  # so that rounding doesn't choose its side of one half
+            score = float(np.average(self._exact.score(passages), weights=words))
         if not np.isfinite(score):
             raise InputError(f"The detector in {self._folder} is damaged: its score is {score}.")
         return Scored(score, sum(words), float(expit(score)))

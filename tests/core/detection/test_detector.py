@@ -4,6 +4,8 @@ import shutil
 import pytest
 from transformers import pipeline
 
+from core.detection import trained
+from core.models.classifier import Classifier
 from mithridate import Detector, InputError
 
 HUMAN, MACHINE = "oak1 oak5 oak2 " * 2, "tin1 tin5 tin2 " * 2
@@ -67,3 +69,11 @@ def test_a_newer_format_is_refused(tmp_path):
 def test_a_stored_version_1_detector_scores_as_it_always_did(root):
     [result] = Detector.load(root / "tests/stored/v1/detector").detect(["oak1 oak2 tin3 oak4."])
     assert result.score == pytest.approx(-2.9615, abs=1e-3)
+
+
+@pytest.mark.parametrize(("near", "expected"), [(0.35, -2.8615), (3, -2.9615)])
+def test_a_text_near_even_odds_is_read_again_without_rounding(root, monkeypatch, near, expected):
+    monkeypatch.setattr(Classifier, "speed_up", lambda self: self.shift(0.1))
+    monkeypatch.setattr(trained, "_NEAR_EVEN", near)
+    [result] = Detector.load(root / "tests/stored/v1/detector").detect(["oak1 oak2 tin3 oak4."])
+    assert result.score == pytest.approx(expected, abs=1e-3)
