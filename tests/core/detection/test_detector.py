@@ -43,8 +43,10 @@ def test_the_end_of_a_long_text_is_read(detector):
 
 
 def test_what_cannot_be_scored(detector):
-    for result in detector.detect([" \u200b\n", "a" * 10_000_001], threshold=0.5):
-        assert (result.verdict, result.score, len(result.notes)) == ("undecided", None, 1)
+    blank, huge = detector.detect([" \u200b\n", "a" * 10_000_001], threshold=0.5)
+    assert {(each.verdict, each.score) for each in (blank, huge)} == {("undecided", None)}
+    assert blank.notes == ("no text to score", "hidden characters, ignored: 1")
+    assert huge.notes == ("over 10,000,000 characters: split it",)
     with pytest.raises(InputError, match="list of texts"):
         detector.detect(HUMAN)
 
@@ -69,6 +71,13 @@ def test_a_newer_format_is_refused(tmp_path):
 def test_a_stored_version_1_detector_scores_as_it_always_did(root):
     [result] = Detector.load(root / "tests/stored/v1/detector").detect(["oak1 oak2 tin3 oak4."])
     assert result.score == pytest.approx(-2.9615, abs=1e-3)
+
+
+def test_a_stored_version_1_calibration_still_holds(root, tmp_path):
+    folder = shutil.copytree(root / "tests/stored/v1/detector", tmp_path / "copy")
+    shutil.copy(root / "tests/stored/v1/calibration.json", folder)  # 19 scores, from -9 to 9
+    [result] = Detector.load(folder).detect(["The ferry left the harbour at dawn."], fpr=0.05)
+    assert result.p_value == (1 + sum(each >= result.score for each in range(-9, 10))) / 20
 
 
 @pytest.mark.parametrize(("near", "expected"), [(0.35, -2.8615), (3, -2.9615)])
