@@ -1,19 +1,22 @@
 """Results as a table for people."""
 
 import math
+import shutil
+import sys
 import textwrap
 from collections.abc import Iterable
 from itertools import groupby, islice
 from typing import TextIO
 
-from rich.console import Console
-from rich.table import Table
+from rich.cells import cell_len
 
 from core.detection.results import Result
 from orchestration.progress import printable
 
 _ROWS_A_PAGE = 10_000
 _MOST_PLACES = 4
+_MOST_ALIGNED = 80  # so that one long id doesn't widen every row
+_WORDY = ("weakest sentence", "machine parts", "notes")
 _PARTS = ("tau_quality", "tau_density", "preferred")
 
 
@@ -25,15 +28,30 @@ def write_table(results: Iterable[Result], file: TextIO) -> None:
 
 
 def _write_page(results: list[Result], file: TextIO) -> None:
-    rows = [_cells(result) for result in results]
-    table = Table(box=None)
-    for name in (names := [name for name in rows[0] if any(row[name] is not None for row in rows)]):
-        is_text = name in ("id", "verdict", "weakest sentence", "machine parts", "notes")
-        table.add_column(name, justify="left" if is_text else "right", overflow="fold")
+    """In a file or a pipe, one line a text. In a terminal, words that don't fit go below it."""
+    cells = [_cells(result) for result in results]
+    names = [name for name in cells[0] if any(row[name] is not None for row in cells)]
+    rows = [{name: printable(row[name] or "") for name in names} for row in cells]
+    widths = {name: max(len(name), *(cell_len(row[name]) for row in rows)) for name in names}
+    widths["id"] = min(widths["id"], _MOST_ALIGNED)
+    room = shutil.get_terminal_size().columns if file.isatty() else sys.maxsize
+    below = [name for name in _WORDY if name in names] * (
+        sum(widths.values()) + 2 * len(names) > room
+    )
+
+    def line(row: dict[str, str]) -> str:
+        parts = []
+        for name in (name for name in names if name not in below):
+            gap = " " * (widths[name] - cell_len(row[name]))
+            parts.append(row[name] + gap if name in ("id", "verdict", *_WORDY) else gap + row[name])
+        return "  ".join(parts).rstrip()
+
+    print(line({name: name for name in names}), file=file)
     for row in rows:
-        table.add_row(*(printable(row[name] or "") for name in names))
-    width = None if file.isatty() else 10_000  # in a file or a pipe, one line a text
-    Console(file=file, width=width, markup=False, emoji=False, highlight=False).print(table)
+        print(line(row), file=file)
+        for name in filter(row.get, below):
+            remark = row[name] if name == "notes" else f"{name}: {row[name]}"
+            print(textwrap.indent(textwrap.fill(remark, max(room - 4, 20)), "    "), file=file)
 
 
 def _machine_parts(result: Result) -> str | None:

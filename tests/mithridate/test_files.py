@@ -12,6 +12,7 @@ from typer.testing import CliRunner
 from core.detection.results import Result, Span
 from mithridate.cli import app
 from mithridate.output import write_csv, write_parquet
+from mithridate.table import write_table
 from orchestration.demo import demo_examples
 from tests.support.documents import docx_bytes, pdf_bytes
 
@@ -113,3 +114,19 @@ def test_parquet_keeps_spans_and_any_id():
     [row] = parquet.read_table(file).to_pylist()
     assert (row["id"], row["notes"]) == ("a\\udc80", ["n"])
     assert row["spans"] == [{"start": 0, "end": 4, "score": 2, "verdict": "machine"}]
+
+
+def test_a_narrow_terminal_gets_the_notes_below_their_row(monkeypatch):
+    monkeypatch.setenv("COLUMNS", "40")
+    results = [Result("a.txt", "undecided", -1.5, None, None, 3, notes=("too short " * 5,))]
+    write_table(results, piped := io.StringIO())
+    assert len(piped.getvalue().splitlines()) == 2
+    terminal = io.StringIO()
+    terminal.isatty = lambda: True
+    write_table(results, terminal)
+    assert terminal.getvalue().splitlines() == [
+        "id     verdict     score  words",
+        "a.txt  undecided  -1.500      3",
+        "    too short too short too short too",
+        "    short too short",
+    ]
