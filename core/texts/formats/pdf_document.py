@@ -12,7 +12,7 @@ from core.errors import InputError
 from core.texts.formats.garbled import checked_document
 from core.texts.formats.pdf_extraction import extract
 from core.texts.formats.pdf_margins import running_lines, take_footnotes
-from core.texts.formats.pdf_pages import body_type, count_words
+from core.texts.formats.pdf_pages import body_type, count_words, overprinted
 from core.texts.formats.pdf_paragraphs import paragraphs
 from core.texts.records import Document
 
@@ -42,6 +42,8 @@ def compose(content: bytes) -> Document:
         noted["footnotes, left out"] += count_words(take_footnotes(page, size))
         noted["read from a scan by OCR"] += count_words(page.lines) * page.is_recognised
     document = checked_document(paragraphs(pages, step), noted)
+    if sum(count_words(overprinted(page)) for page in pages) > 0.1 * len(document.text.split()):
+        document = replace(document, doubt="garbled text: lines printed over one another")
     if not scans:
         return document
     note = f"scanned pages, not read: {scans} of {written}"

@@ -8,6 +8,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import Any
 
 import pypdfium2 as pdfium
@@ -111,12 +112,15 @@ def _pen(text: pdfium.PdfTextPage, at: int, drawing: Any) -> _Pen:
     raw.FPDFText_GetFillColor(text, at, red, green, blue, alpha)
     mode = raw.FPDFTextObj_GetTextRenderMode(drawing)
     is_only_filled = mode == raw.FPDF_TEXTRENDERMODE_FILL
+    inks = [brightness(red.value, green.value, blue.value)]
+    if not is_only_filled:
+        raw.FPDFText_GetStrokeColor(text, at, red, green, blue, ctypes.c_uint())
+        inks.append(brightness(red.value, green.value, blue.value))
     return _Pen(
         size=abs(size) * math.hypot(matrix.c, matrix.d),
         angle=round(math.degrees(math.atan2(size * matrix.b, size * matrix.a))) % 360,
         is_painted=mode not in _UNPAINTED and not (is_only_filled and alpha.value < FAINTEST_INK),
-        is_white=is_only_filled
-        and brightness(red.value, green.value, blue.value) > 255 - FAINTEST_INK,
+        is_white=min(inks) > 255 - FAINTEST_INK,
         is_artifact="Artifact" in _marks(drawing),
     )
 
@@ -187,7 +191,7 @@ def _read_page(page: pdfium.PdfPage, pieces: list[_Piece]) -> Page:
         box, origin = _turned(piece.box, angle), _turned(piece.origin * 2, angle)
         piece.box = (box[0] - left, top - box[1], box[2] - left, top - box[3])
         piece.origin = (origin[0] - left, top - origin[1])
-    lines = [_line(each) for each in _by_line(level)]
+    lines = [_line(each) for each in _by_line(_once(level))]
     # A scanner's stamp or a page number doesn't make a text of a picture.
     is_scan = pictured > 0.75 and sum(len(line.text.split()) for line in lines) < 12
     words = len(hidden.split()), len(slanted.split())
@@ -213,7 +217,18 @@ def _turned(box: _Box, angle: int) -> _Box:
     return box
 
 
-def _by_line(pieces: list[_Piece]) -> Iterator[list[_Piece]]:
+def _once(pieces: list[_Piece]) -> Iterator[_Piece]:
+    """Bold type may be imitated by drawing a word again, a hair to one side."""
+    seen: dict[tuple[str, int, int], tuple[float, float]] = {}
+    for piece in pieces:
+        x, y = map(int, piece.origin)
+        near = (seen.get((piece.text, x + dx, y + dy)) for dx, dy in product((-1, 0, 1), repeat=2))
+        if not any(each and math.dist(each, piece.origin) < 0.1 * piece.pen.size for each in near):
+            seen[piece.text, x, y] = piece.origin
+            yield piece
+
+
+def _by_line(pieces: Iterator[_Piece]) -> Iterator[list[_Piece]]:
     line: list[_Piece] = []
     for piece in pieces:
         if line:

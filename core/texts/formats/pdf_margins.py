@@ -7,6 +7,7 @@ from core.texts.formats.pdf_pages import RAISED, Line, Page
 
 _MOST_ROWS = 4  # of a header or a footer
 _USUAL_MARGIN = 72  # points
+_LEAST_MARGIN = 44  # a header half an inch down lies within it
 _EDGE = 0.2  # of a page's height; LaTeX puts a page number at 0.17
 _NUMBER = re.compile(
     r"\W*((page|p\.) ?\W*)?(\d{1,4}|(?=[ivx])x{0,3}(i[xv]|v?i{0,3}))( ?(of|/) ?\d+)?( \| page)?\W*",
@@ -35,6 +36,7 @@ class _Edge:
             for page in pages
             for line in page.lines
         }
+        self._followed_closely: set[Line] = set()  # as in a double-spaced paragraph
         self._blocks = [self._outer_blocks(page) for page in pages]
         self._apart = {line for blocks in self._blocks for block in blocks for line in block}
         self._places: defaultdict[str, list[Line]] = defaultdict(list)
@@ -57,6 +59,8 @@ class _Edge:
             block.append(line)
             gap = self._depth[inner] - self._depth[line] if inner else page.height
             rows += gap > 2
+            if gap <= 1.2 * self._step:
+                self._followed_closely.add(line)
             is_sure = line.is_artifact or _NUMBER.fullmatch(line.text)
             is_small = line.size < 0.9 * self._size and inner and inner.size > 1.1 * line.size
             if gap > min(1.2 * self._step, 1.9 * self._size) or (gap > 2 and (is_sure or is_small)):
@@ -92,7 +96,16 @@ class _Edge:
             is_aside = any(line.gaps or line.left > 3 * _USUAL_MARGIN for line in block)
             if depth < _USUAL_MARGIN * (1.5 if is_aside else 0.9):
                 return True
-        return depth < 0.95 * self._margin and all(len(line.text.split()) <= 12 for line in block)
+        return (
+            depth < max(0.95 * self._margin, _LEAST_MARGIN)
+            and all(len(line.text.split()) <= 12 for line in block)
+            and not self._is_prose(block[-1])
+        )
+
+    def _is_prose(self, line: Line) -> bool:
+        is_set_as_body = line.size > 0.95 * self._size and line.left < self._left + 4 * self._size
+        has_ended = line.text.rstrip(" \"')\u2019\u201d").endswith((".", "!", "?"))
+        return is_set_as_body and not line.gaps and (has_ended or line in self._followed_closely)
 
     def _is_repeated(self, line: Line, depth: float) -> bool:
         """At this place on other pages, and neither a refrain nor a heading that happens to be."""

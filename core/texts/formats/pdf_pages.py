@@ -34,6 +34,16 @@ def count_words(lines: list[Line]) -> int:
     return sum(len(line.text.split()) for line in lines)
 
 
+def overprinted(page: Page) -> list[Line]:
+    """Those that lie on another, as where old text was painted over and new written on top."""
+    return [
+        line
+        for line, below in pairwise(sorted(page.lines, key=lambda line: line.baseline))
+        if below.baseline - line.baseline < 0.65 * line.size
+        and min(line.right, below.right) - max(line.left, below.left) > 10 * line.size
+    ]
+
+
 def body_type(pages: list[Page]) -> tuple[float, float]:
     """The size of most of the text, and the distance between the lines of its paragraphs."""
     sizes: Counter[float] = Counter()

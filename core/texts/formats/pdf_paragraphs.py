@@ -72,7 +72,8 @@ def _untangled(lines: list[Line]) -> list[Line]:
         if len(halves) == 2 and line.gaps and all(len(half.split()) >= 4 for half in halves):
             rows[round(line.gaps[0][1])].append(at)
     gutter, across = max(rows.items(), key=lambda each: len(each[1]), default=(0, []))
-    if len(across) < _FEWEST_ROWS:
+    # A table's cells begin with capitals, where most of a column's lines don't.
+    if len(across) < _FEWEST_ROWS or not any(lines[at].text[0].islower() for at in across):
         return lines
     left, right = list[Line](), list[Line]()
     for line in lines[across[0] :]:

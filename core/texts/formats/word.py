@@ -16,6 +16,7 @@ from core.texts.formats.word_styles import Lists, Styles, fill, is_on, points, s
 from core.texts.records import MAX_DOCUMENT_BYTES, Document
 
 _MOST_TAGS = 4_000_000  # in all; each takes about 200 bytes once parsed
+_MOST_STYLE_TAGS = 500  # of one style or list, which is searched for every run that has it
 _WHITE = 255.0
 _SIGNS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
 _DELETED = ("del", "moveFrom")
@@ -59,7 +60,7 @@ class _Package:
         if path not in self._members:
             return Element("")
         content = self._archive.read(self._members[path])
-        self._tags += content.count(b"<")
+        self._tags += content.count(b"<") + content.count(b"=") // 3  # attributes take room too
         if self._tags > _MOST_TAGS:
             raise InputError(f"has more than {_MOST_TAGS:,} XML tags. Split it.")
         parser = XMLParser(target=_LocalNames())
@@ -99,8 +100,13 @@ def _read(package: _Package) -> Document:
         for part in (document, others["headers and footers"])
         for anchor in part.iter("anchor")
     )
-    paper = shade(setting([document], "background", "color") or "white")
-    body = _Body(Styles(parts("styles")), Lists(parts("numbering")))
+    shows_paper = is_on(setting([parts("settings")], "displayBackgroundShape"))
+    paper = shade(setting([document], "background", "color") * shows_paper or "white")
+    styles, numbering = parts("styles"), parts("numbering")
+    for each in (*styles, *numbering):
+        if each.tag != "latentStyles" and len(each.findall("*/*")) + len(each) > _MOST_STYLE_TAGS:
+            raise InputError(f"has a style of over {_MOST_STYLE_TAGS} settings. Save it again.")
+    body = _Body(Styles(styles), Lists(numbering))
     paragraphs = list(body.blocks(document, _WHITE if paper is None else paper, has_backdrop))
     for label, part in others.items():
         body.noted[f"{label}, left out"] = _count_words(part)

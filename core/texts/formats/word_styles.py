@@ -52,7 +52,9 @@ def shade(colour: str) -> float | None:
 
 def fill(holders: list[Element], path: str, beneath: float | None) -> float | None:
     """The brightness of the shading at `path`, or None if it can't be told."""
-    if setting(holders, path) not in ("", "1", "clear", "nil"):  # a pattern of two colours
+    if (pattern := setting(holders, path)) == "solid":
+        return shade(setting(holders, path, "color"))
+    if pattern not in ("", "1", "clear", "nil"):  # of two colours
         return None
     own = shade(setting(holders, path, "fill"))
     return beneath if own is None else own

@@ -264,3 +264,27 @@ def test_a_corrupted_file_is_read_or_refused(read, capfd):
                 outcomes.add(str(error)[:20])
     assert {"One line, and another.", "essay.pdf is damaged"} <= outcomes
     assert capfd.readouterr() == ("", "")
+
+
+@pytest.mark.parametrize(
+    ("page", "expected"),
+    [
+        (drawn_lines(LINES, y=750, step=24), PROSE),
+        (
+            drawn_lines([*LINES, "", "So it stands."], y=60 + 14 * (len(LINES) + 1)),
+            f"{PROSE} So it stands.",
+        ),
+        (drawn("The Union", 36, 756) + drawn_lines(LINES, x=36), PROSE),
+        (BODY + drawn_lines(LINES, x=72.3), PROSE),
+        (BODY + drawn("unseen words", 72, 697, state="1 g 1 G 2 Tr"), PROSE),
+    ],
+    ids=["double spacing", "a last line", "narrow margins", "imitated bold", "white outlines"],
+)
+def test_the_body_is_read_whole_and_once(read, page, expected):
+    document = read(pdf_of([page]))
+    assert (document.text.split(), document.doubt) == (expected.split(), "")
+
+
+def test_text_written_over_other_text_gets_no_verdict(read):
+    covered = drawn_lines(LINES[::-1]) + "q 1 g 0 0 612 792 re f Q\n"
+    assert "printed over one another" in read(pdf_of([covered + BODY])).doubt

@@ -250,3 +250,14 @@ def test_a_corrupted_file_is_read_or_refused(capfd):
             outcomes.add(str(error)[:12])
     assert {"two", "a is damaged"} <= outcomes
     assert capfd.readouterr() == ("", "")
+
+
+def test_white_on_solid_white_is_hidden():
+    solid = '<w:shd w:val="solid" w:color="FFFFFF" w:fill="000000"/>'
+    assert read(paragraph(B + run("gone", WHITE + solid))).text == "two"
+
+
+def test_a_style_that_would_take_too_long_is_refused():
+    members = docx_members(paragraph(A), styles=f"<w:style>{'<w:rPr/>' * 501}</w:style>")
+    with pytest.raises(InputError, match="over 500 settings"):
+        read_docx(io.BytesIO(zip_bytes(members)), "essay.docx")
