@@ -21,7 +21,7 @@ from core.detection.calibrating import text_digest
 from core.detection.calibration import Calibration
 from core.detection.features import STATISTICS
 from core.detection.head import Expert, Head
-from core.detection.loading import TRAINED_ON_FILE
+from core.detection.loading import write_trained_on
 from core.seeds import derive_seed
 
 PRIORS = {"chat": 0.0, "truncated": -0.5, "loose": -2.0}
@@ -142,8 +142,8 @@ def main(data: Path) -> None:
     BUILT_IN_FOLDER.mkdir(exist_ok=True)
     detector.save(BUILT_IN_FOLDER)
     calibration.write(BUILT_IN_FOLDER)
-    digests = sorted({text_digest(each.given) for each in fitting if each.kind == "human"})
-    (BUILT_IN_FOLDER / TRAINED_ON_FILE).write_text("\n".join(digests), encoding="utf-8")
+    digests = {text_digest(each.given) for each in fitting if each.kind == "human"}
+    write_trained_on(BUILT_IN_FOLDER, digests)
     print(calibration.table())
 
 

@@ -14,7 +14,7 @@ from orchestration.progress import say
 
 def deliver(batch: Batch, format: Format, output: Path | None, report: Path | None) -> Outcomes:
     outcomes, tally, page = Outcomes(), Tally(batch.rule), None
-    remarks = batch.remarks.notes + batch.remarks.problems
+    remarks = batch.remarks.messages
     provenance = batch.provenance() if report or format is not Format.TABLE else {}
 
     def results() -> Iterator[Result]:

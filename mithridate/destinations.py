@@ -14,6 +14,7 @@ from typing import TextIO
 from core.detection.results import Result
 from core.errors import InputError
 from core.storage import atomically
+from core.texts.formats.source import STANDARD_INPUT
 from mithridate.output import Provenance, write_csv, write_jsonl, write_parquet
 from mithridate.table import write_table
 
@@ -81,7 +82,7 @@ def _files_in(inputs: Sequence[Path]) -> list[Path]:
 
 def _is_same(path: Path, source: Path) -> bool:
     with suppress(OSError):
-        other = os.fstat(sys.stdin.fileno()) if str(source) == "-" else source.stat()
+        other = os.fstat(sys.stdin.fileno()) if str(source) == STANDARD_INPUT else source.stat()
         return os.path.samestat(path.stat(), other)
     return False
 

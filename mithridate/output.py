@@ -5,7 +5,6 @@ import json
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict
-from itertools import islice
 from typing import Any, BinaryIO, TextIO
 
 from core.detection.results import Result
@@ -13,7 +12,6 @@ from core.storage import FORMAT_VERSION
 
 Provenance = Mapping[str, Any]
 
-_ROWS_A_GROUP = 4096
 _CONTROL = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 # Also after a semicolon or a tab, where a spreadsheet set to split on those would begin a cell.
 _FORMULA = re.compile(
@@ -51,19 +49,17 @@ def write_parquet(results: Iterable[Result], provenance: Provenance, file: Binar
     import pyarrow as pa
     from pyarrow import parquet
 
+    from orchestration.parquet_rows import storable, write_rows
+
+    def row(result: Result) -> dict[str, Any]:
+        id_, *notes = map(storable, (result.id, *result.notes))
+        return asdict(result) | {"id": id_, "notes": notes, "parts": json.dumps(result.parts)}
+
     text, number, count = pa.string(), pa.float64(), pa.int64()
     span = pa.struct({"start": count, "end": count, "score": number, "verdict": text})
     columns = {"id": text, "verdict": text, "score": number, "probability": number}
     columns |= {"p_value": number, "words": count, "spans": pa.list_(span)}
     columns |= {"notes": pa.list_(text), "parts": text}
     about = {"mithridate": json.dumps({"format_version": FORMAT_VERSION, **provenance})}
-    schema, results = pa.schema(columns, about), iter(results)
-    with parquet.ParquetWriter(file, schema) as writer:
-        while group := list(islice(results, _ROWS_A_GROUP)):
-            writer.write_table(pa.Table.from_pylist(list(map(_parquet_row, group)), schema))
-
-
-def _parquet_row(result: Result) -> dict[str, Any]:
-    # Parquet can't hold half a surrogate pair.
-    id_, *notes = (x.encode(errors="backslashreplace").decode() for x in (result.id, *result.notes))
-    return asdict(result) | {"id": id_, "notes": notes, "parts": json.dumps(result.parts)}
+    with parquet.ParquetWriter(file, pa.schema(columns, about)) as writer:
+        write_rows(writer, map(row, results))

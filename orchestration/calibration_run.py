@@ -7,7 +7,7 @@ from pathlib import Path
 from core.detection.built_in import BuiltIn
 from core.detection.calibrating import HumanTexts, calibrate
 from core.detection.calibration import Calibration
-from core.detection.loading import TRAINED_ON_FILE, Saved
+from core.detection.loading import Saved, write_trained_on
 from core.detection.method import Recipe
 from core.detection.trained import Trained
 from core.detection.zero_shot import ZeroShot
@@ -35,7 +35,7 @@ def calibrate_into(
         say("This detector has no list of its training texts. Be sure that none is among these.")
     humans = HumanTexts(trained_on or ())
     texts, remarks = read_human(inputs, humans.left_out, reading)
-    for remark in remarks.notes + remarks.problems:
+    for remark in remarks.messages:
         say(remark)
     humans.add(texts)
     try:
@@ -48,7 +48,7 @@ def calibrate_into(
             bare.save(draft)
             calibration.write(draft)
             if trained_on:
-                (draft / TRAINED_ON_FILE).write_text("\n".join(sorted(trained_on)), "utf-8")
+                write_trained_on(draft, trained_on)
     except OSError as error:
         raise InputError(f"{out} can't be written ({error.strerror}). Check --out.") from None
     return calibration, not remarks.problems

@@ -52,7 +52,7 @@ def score(
         ):
             note_if_new(folder, resume)
             job = scoring_job.prepare(folder, site, inputs, choice, reading)
-            for remark in job.remarks.notes + job.remarks.problems:
+            for remark in job.remarks.messages:
                 say(remark)
             if not job.is_finished:
                 scoring_job.score(job, workers, as_table=True)

@@ -13,7 +13,7 @@ from core.arrays import State
 from core.detection.calibrating import text_digest
 from core.detection.calibration import band_name
 from core.detection.detector import Detector
-from core.detection.loading import TRAINED_ON_FILE
+from core.detection.loading import write_trained_on
 from core.detection.saved import Description
 from core.detection.trained import Trained
 from core.errors import MithridateError
@@ -67,8 +67,7 @@ def export_detector(
     with atomically(folder / DETECTOR_FOLDER) as draft:
         target.classifier.save(draft)
         description.write(draft)
-        digests = sorted({text_digest(example.text) for example in training})
-        (draft / TRAINED_ON_FILE).write_text("\n".join(digests), encoding="utf-8")
+        write_trained_on(draft, {text_digest(example.text) for example in training})
 
 
 def calibrate(folder: Path, texts: Sequence[str]) -> dict[str, int]:

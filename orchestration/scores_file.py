@@ -2,8 +2,8 @@
 
 import json
 from collections.abc import Iterator
-from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 from pyarrow import parquet
@@ -15,9 +15,9 @@ from core.errors import InputError
 from core.storage import FORMAT_VERSION, atomically
 from core.texts.records import Document
 from orchestration.outcomes import Outcomes
+from orchestration.parquet_rows import storable, write_rows
 
 SCORES_FILE = "scores.parquet"
-_ROWS_A_GROUP = 4096
 _NUMBER = pa.float64()
 _SENTENCE = pa.struct(
     {"start": pa.int64(), "end": pa.int64(), "entropy": _NUMBER, "text": pa.string()}
@@ -38,20 +38,17 @@ def _schema(method: str) -> pa.Schema:
     return pa.schema(columns)
 
 
+def _row(id_: str, scored: Scored) -> dict[str, Any]:
+    notes = [*filter(None, [scored.doubt]), *scored.notes]
+    return {"id": storable(id_)} | vars(scored) | {"notes": notes} | scored.parts
+
+
 def write_scores(path: Path, results: Iterator[tuple[Document, Scored]], recipe: ZeroShot) -> None:
     about = {"format_version": FORMAT_VERSION, "fingerprint": recipe.fingerprint}
     metadata = {"mithridate": json.dumps(about | recipe.model_dump())}
     schema, outcomes = _schema(recipe.method).with_metadata(metadata), Outcomes()
     with atomically(path) as draft, parquet.ParquetWriter(draft, schema) as writer:
-        while group := list(islice(results, _ROWS_A_GROUP)):
-            rows = []
-            for document, scored in group:
-                outcomes.add(scored)
-                # Parquet can't hold half a surrogate pair.
-                id_ = document.id.encode(errors="backslashreplace").decode()
-                notes = {"notes": [*filter(None, [scored.doubt]), *scored.notes]}
-                rows.append({"id": id_} | vars(scored) | notes | scored.parts)
-            writer.write_table(pa.Table.from_pylist(rows, schema))
+        write_rows(writer, (_row(each.id, outcomes.add(scored)) for each, scored in results))
         writer.add_key_value_metadata({"outcomes": outcomes.model_dump_json()})
 
 

@@ -63,15 +63,21 @@ class Calibration(BaseModel):
         return len(self.scores.get(band or 0, ()))
 
     @property
+    def largest_count(self) -> int:
+        return max(map(len, self.scores.values()))
+
+    def count_as_high(self, band: int, score: float) -> int:
+        """A tie counts against the accusation."""
+        return self.count(band) - bisect_left(self.scores[band], score)
+
+    @property
     def section_words(self) -> int:
         """The longest text that is judged whole: the top of the last band with enough texts."""
-        enough = min(texts_needed(DEFAULT_RATE), max(map(len, self.scores.values())))
+        enough = min(texts_needed(DEFAULT_RATE), self.largest_count)
         return 2 * max(band for band in self.scores if self.count(band) >= enough) - 1
 
     def p_value(self, band: int, score: float) -> float:
-        """A tie counts against the accusation."""
-        scores = self.scores[band]
-        return (1 + len(scores) - bisect_left(scores, score)) / (len(scores) + 1)
+        return (1 + self.count_as_high(band, score)) / (self.count(band) + 1)
 
     def p_value_of_sections(self, band: int, scores: Sequence[float]) -> float:
         """Simes's rule: one section must stand out very far, or many of them a little."""

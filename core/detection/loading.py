@@ -1,5 +1,6 @@
 """A detector's folder: a trained classifier, the built-in head or a method, and its calibration."""
 
+from collections.abc import Set
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from core.detection.zero_shot import METHOD_FILE, ZeroShot
 from core.errors import InputError
 from core.models.files import Locate
 
-TRAINED_ON_FILE = "trained-on.txt"  # a digest of each text
+_TRAINED_ON_FILE = "trained-on.txt"  # a digest of each text
 
 
 @dataclass(frozen=True)
@@ -52,9 +53,13 @@ class Saved:
 
     def trained_on(self) -> set[str] | None:
         """None for a trained detector that kept no list."""
-        if (path := self.folder / TRAINED_ON_FILE).exists():
+        if (path := self.folder / _TRAINED_ON_FILE).exists():
             return set(path.read_text("utf-8").split())
         return None if isinstance(self.bare, Trained) else set()
+
+
+def write_trained_on(folder: Path, digests: Set[str]) -> None:
+    (folder / _TRAINED_ON_FILE).write_text("\n".join(sorted(digests)), encoding="utf-8")
 
 
 def read_saved(folder: Path) -> Saved:

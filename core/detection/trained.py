@@ -59,7 +59,6 @@ class _Classifying(Method):
     def __init__(self, folder: Path) -> None:
         description = read_description(folder)
         self._folder, self._passage_words = folder, description.passage_words
-        self._max_tokens = description.max_tokens
         try:
             # Without its tokenizer's file, transformers would go on with an empty vocabulary.
             (folder / "tokenizer.json").stat()
@@ -72,7 +71,7 @@ class _Classifying(Method):
 
     @cached_property
     def _exact(self) -> Classifier:
-        return Classifier(self._folder, self._max_tokens)
+        return Classifier(self._folder, self._classifier.max_tokens)
 
     def _begin(self, text: str, normalised: str) -> Scored:
         passages = split_passages(normalised, self._passage_words)

@@ -47,7 +47,7 @@ class Rule:
             raise InputError(
                 f"The false-positive rate is between 0 and 1, such as 0.01 for 1%, not {self.rate}."
             )
-        most = max(map(len, self.calibration.scores.values())) if self.calibration else 0
+        most = self.calibration.largest_count if self.calibration else 0
         if most < texts_needed(self.rate):
             has = f"has at most {most:,}" if most else "isn't calibrated"
             raise InputError(
@@ -74,9 +74,12 @@ class Rule:
 
     def could_flag(self, result: Result) -> bool:
         """Whether a higher score would have been enough."""
-        if not self.calibration or result.p_value is None:
+        return self._could_flag(result.words, result.p_value)
+
+    def _could_flag(self, words: int, p_value: float | None) -> bool:
+        if not self.calibration or p_value is None:
             return False
-        band = band_of(min(result.words, self.calibration.section_words))
+        band = band_of(min(words, self.calibration.section_words))
         return self.calibration.count(band) >= texts_needed(self.rate)
 
     def _rule(self, scored: Scored) -> _Ruling:
@@ -125,10 +128,8 @@ class Rule:
         if band and ruling.p_value is not None:
             scores = [each.score for each in sections if not each.doubt]
             least = self.calibration.least_to_stand_out(band, scores, self._suspicious)
-        covered = band_of(min(scored.words, self.calibration.section_words))
-        is_open = ruling.verdict == "undecided" and (
-            ruling.p_value is None or self.calibration.count(covered) < texts_needed(self.rate)
-        )
+        could_flag = self._could_flag(scored.words, ruling.p_value)
+        is_open = ruling.verdict == "undecided" and not could_flag
         spans = []
         for section in sections:
             for start, end, score, stands_out in section.sentences:

@@ -150,5 +150,5 @@ def read_human(
             else:
                 texts.append(entry.document.text)
     if remarks.problems and not texts:
-        raise InputError("\n".join(remarks.notes + remarks.problems))
+        raise InputError("\n".join(remarks.messages))
     return texts, remarks

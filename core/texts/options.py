@@ -31,8 +31,8 @@ class ReadOptions:
         return {ours: column_key(theirs) for ours, theirs in given.items() if theirs is not None}
 
 
-def column_key(name: object) -> str:
-    return "" if name is None else " ".join(str(name).split()).casefold()
+def column_key(name: str) -> str:
+    return " ".join(name.split()).casefold()
 
 
 USUAL = ReadOptions()

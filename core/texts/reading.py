@@ -27,6 +27,10 @@ class Remarks:
     notes: list[str]  # what the user should know
     problems: list[str]  # why a file was left out, which the exit code shows
 
+    @property
+    def messages(self) -> list[str]:
+        return self.notes + self.problems
+
 
 def _cell(row: Row, column: str) -> str:
     value = row.get(column)
@@ -84,7 +88,7 @@ def read_each(
         except InputError as error:
             remarks.problems.append(str(error))
     if not has_read:
-        raise InputError("\n".join(remarks.notes + remarks.problems))
+        raise InputError("\n".join(remarks.messages))
     return remarks
 
 

@@ -37,7 +37,7 @@ def standing(result: Result, rule: Rule) -> Chart | None:
     band = band_of(result.words)
     assert band
     humans = calibration.scores[band]
-    as_high = len(humans) - bisect_left(humans, result.score)
+    as_high = calibration.count_as_high(band, result.score)
     cut = None
     if rule.threshold is not None:
         cut = math.log(rule.threshold / (1 - rule.threshold))

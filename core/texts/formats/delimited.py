@@ -59,7 +59,7 @@ class _Lines:
 
 def read_delimited(source: Source) -> Rows:
     csv.field_size_limit(MAX_BYTES)
-    rest = source.whole_lines(source.pieces())
+    rest = source.lines()
     opening = list(islice(rest, MAX_TITLE_ROWS))
     start, separator = _header_and_separator(opening, source)
     lines = _Lines(chain(opening[start:], rest))

@@ -42,8 +42,8 @@ def repeated_header(cells: Sequence[str], header: list[str]) -> list[str] | None
     return names if sorted(filter(None, names)) == sorted(filter(None, header)) else None
 
 
-def no_header(candidates: Iterable[Sequence[object]], source: Source) -> InputError:
-    filled = [[str(cell).strip() for cell in cells if column_key(cell)] for cells in candidates]
+def no_header(candidates: Iterable[Sequence[str]], source: Source) -> InputError:
+    filled = [[cell.strip() for cell in cells if column_key(cell)] for cells in candidates]
     # A header has short cells, and more of them than a title.
     likely = max((row for row in filled if all(len(x) <= 40 for x in row)), key=len, default=[])
     seen = f", only {', '.join(likely)[:200]}" * bool(likely)

@@ -16,7 +16,7 @@ import pypdfium2.raw as raw
 
 from core.errors import InputError
 from core.texts.formats.garbled import check_length
-from core.texts.formats.pdf_pages import DAMAGED, RAISED, Line, Page
+from core.texts.formats.pdf_pages import DAMAGED, RAISED, Line, Page, count_words
 from core.texts.formats.visibility import FAINTEST_INK, SMALLEST_TYPE, brightness
 
 MAX_PAGES = 2000
@@ -193,7 +193,7 @@ def _read_page(page: pdfium.PdfPage, pieces: list[_Piece]) -> Page:
         piece.origin = (origin[0] - left, top - origin[1])
     lines = [_line(each) for each in _by_line(_once(level))]
     # A scanner's stamp or a page number doesn't make a text of a picture.
-    is_scan = pictured > 0.75 and sum(len(line.text.split()) for line in lines) < 12
+    is_scan = pictured > 0.75 and count_words(lines) < 12
     words = len(hidden.split()), len(slanted.split())
     return Page(top - bottom, lines, is_scan, is_recognised and not is_scan, *words)
 

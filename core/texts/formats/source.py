@@ -120,9 +120,9 @@ class Source:
             if raw.decode() != piece and b"\0" not in raw:
                 raise InputError(f"{self.name} is UTF-8. Give it apart, with no --encoding.")
 
-    def whole_lines(self, pieces: Iterator[str]) -> Iterator[str]:
+    def lines(self) -> Iterator[str]:
         parts: list[str] = []
-        for piece in pieces:
+        for piece in self.pieces():
             parts.append(piece)
             if piece.endswith(("\n", "\r")):
                 yield "".join(parts)
