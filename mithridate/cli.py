@@ -13,6 +13,7 @@ from core.texts.options import ReadOptions
 from mithridate.batches import in_process, on_ray
 from mithridate.delivery import deliver
 from mithridate.destinations import Format, check_destinations, choose_format
+from mithridate.measuring import evaluate, experiment
 from mithridate.server.command import serve
 from orchestration import run_options as shared
 from orchestration import scoring_options as options
@@ -114,6 +115,8 @@ def calibrate(
         raise typer.Exit(SOME_FAILED)
 
 
+app.command()(evaluate)
+app.command()(experiment)
 app.command()(serve)
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from core.errors import InputError
 from core.evaluation.metrics import length_auroc
 from core.react.settings import Settings
-from core.texts.labelled import read_labelled
+from core.texts.labelled import LabelledFile, read_labelled
 from core.texts.options import USUAL, ReadOptions
 from core.texts.records import HUMAN, LABEL_NAMES, MACHINE, Example
 from core.texts.splits import hold_out, sample_per_label, shuffled
@@ -35,7 +35,10 @@ class Selection:
 
 def load_examples(path: Path, reading: ReadOptions = USUAL) -> list[Example]:
     """A file's examples, with each text once."""
-    file = read_labelled(path, reading)
+    return distinct(read_labelled(path, reading), path)
+
+
+def distinct(file: LabelledFile, path: Path) -> list[Example]:
     for note in file.notes:
         say(note)
     copies: dict[str, list[Example]] = defaultdict(list)
@@ -49,16 +52,21 @@ def load_examples(path: Path, reading: ReadOptions = USUAL) -> list[Example]:
     return [min(same, key=lambda each: each.group) for same in agreed]
 
 
+def check_shots(shots: int) -> None:
+    """0 takes every text."""
+    if shots % 2 or (shots and shots < 2 * MIN_PER_LABEL):
+        raise InputError(
+            f"--shots counts both labels together, so it must be even and at least "
+            f"{2 * MIN_PER_LABEL}, not {shots}."
+        )
+
+
 def select(
     examples: Sequence[Example], test: Sequence[Example] | None, settings: Settings
 ) -> tuple[Selection, Selection]:
     """The training texts and the test texts."""
     data, seed, per_label = settings.data, settings.seed, settings.shots // 2
-    if settings.shots % 2 or 0 < per_label < MIN_PER_LABEL:
-        raise InputError(
-            f"--shots counts both labels together, so it must be even and at least "
-            f"{2 * MIN_PER_LABEL}, not {settings.shots}."
-        )
+    check_shots(settings.shots)
     needed = per_label or MIN_PER_LABEL
     _check_counts(examples, needed, hold_some=test is None)
     if test is None:

@@ -19,6 +19,7 @@ from core.detection.trained import Trained
 from core.errors import MithridateError
 from core.evaluation.metrics import classification_metrics, length_auroc
 from core.models.hardware import use_threads
+from core.react.settings import Settings
 from core.react.target import Target
 from core.storage import FORMAT_VERSION, atomically, remove
 from core.texts.records import LABEL_NAMES, MACHINE, Example
@@ -48,10 +49,21 @@ def export_detector(
     record: Record, folder: Path, model: str, state: State, training: Sequence[Example]
 ) -> None:
     """Rebuild the target from its last checkpoint, and save it."""
-    settings = record.settings
-    target = Target(model, settings, total_steps=1)
+    target = Target(model, record.settings, total_steps=1)
     target.restore_weights(state)
     use_threads(record.threads)
+    remove(folder / DETECTOR_FOLDER)  # an earlier one may have been copied only in part
+    with atomically(folder / DETECTOR_FOLDER) as draft:
+        save_detector(target, record.settings, record.provenance(), training, draft)
+
+
+def save_detector(
+    target: Target,
+    settings: Settings,
+    models: dict[str, dict[str, str]],
+    training: Sequence[Example],
+    folder: Path,
+) -> None:
     target.place_boundary(training)
     machines = sum(example.label == MACHINE for example in training)
     description = Description(
@@ -59,15 +71,13 @@ def export_detector(
         passage_words=settings.training.excerpt_words,
         humans=len(training) - machines,
         machines=machines,
-        models=record.provenance(),
+        models=models,
         # Detectors get shared, and the address of a private server shouldn't go with them.
         settings=settings.model_dump(exclude={"generator": {"url", "api_key_variable"}}),
     )
-    remove(folder / DETECTOR_FOLDER)  # an earlier one may have been copied only in part
-    with atomically(folder / DETECTOR_FOLDER) as draft:
-        target.classifier.save(draft)
-        description.write(draft)
-        write_trained_on(draft, {text_digest(example.text) for example in training})
+    target.classifier.save(folder)
+    description.write(folder)
+    write_trained_on(folder, {text_digest(example.text) for example in training})
 
 
 def calibrate(folder: Path, texts: Sequence[str]) -> dict[str, int]:

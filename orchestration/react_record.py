@@ -1,12 +1,13 @@
 """What a run was started with, which a resumed run must match."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
 
 from core.models.hub import Model
-from core.react.settings import Settings
+from core.react.settings import GeneratorSettings, Settings
 from core.settings import differences
 from core.storage import FORMAT_VERSION
 from core.texts.options import USUAL, ReadOptions
@@ -27,13 +28,23 @@ class Record(BaseModel):
     is_sample: bool = False  # whether `train_file` is a download, to which `reading` doesn't apply
 
     def provenance(self) -> dict[str, dict[str, str]]:
-        """The name and revision of each role's model, for everything that the run stores."""
-        served = {"generator": {"name": self.settings.generator.model, "revision": ""}}
-        return served | {role: model.provenance() for role, model in self.models.items()}
+        return provenance(self.models, self.settings.generator)
+
+
+def provenance(
+    models: Mapping[str, Model], generator: GeneratorSettings | None
+) -> dict[str, dict[str, str]]:
+    """The name and revision of each role's model, for everything that a run stores."""
+    served = {"generator": {"name": generator.model, "revision": ""}} if generator else {}
+    return served | {role: model.provenance() for role, model in models.items()}
+
+
+def weighty_settings(settings: Settings) -> dict[str, Any]:
+    """Those that could change the weights."""
+    how_to_reach = {"url", "connections", "api_key_variable", "timeout_seconds", "retries"}
+    free: Any = {"recovery": True, "generator": how_to_reach}
+    return settings.model_dump(exclude=free)
 
 
 def changed_settings(before: Settings, now: Settings) -> list[str]:
-    """The differences that could change the weights."""
-    how_to_reach = {"url", "connections", "api_key_variable", "timeout_seconds", "retries"}
-    free: Any = {"recovery": True, "generator": how_to_reach}
-    return differences(before.model_dump(exclude=free), now.model_dump(exclude=free))
+    return differences(weighty_settings(before), weighty_settings(now))

@@ -3,6 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Callable
+from typing import Protocol, TypeVar
 
 import numpy as np
 
@@ -14,9 +15,25 @@ from core.react.settings import Settings
 from core.seeds import derive_seed
 from core.texts.records import HUMAN, LABEL_NAMES, Example
 from orchestration.journal import Journal, RewriteRow, StepRow, check_refusals
-from orchestration.team import Member, Team
 
 _RATED_AT_ONCE = 32  # so that a large pool doesn't look like a hung surrogate
+R = TypeVar("R", covariant=True)
+
+
+class Reply(Protocol[R]):
+    def result(self) -> R: ...
+
+
+class Member(Protocol):
+    """A party, in an actor or in this process."""
+
+    def send(self, message: messages.Message[R]) -> Reply[R]: ...
+
+    def ask(self, message: messages.Message[R]) -> R: ...
+
+
+class Team(Protocol):
+    def __getitem__(self, role: str, /) -> Member: ...
 
 
 class Steps:

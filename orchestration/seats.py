@@ -28,7 +28,8 @@ NODE_LOST = Lost("its node was lost", blameless=True)
 def _sit(setup: bytes) -> None:
     # Ray ends a worker that idles for a second, unless it owns an object.
     _anchor[:] = [ray.put(None)]
-    scoring.load(setup)
+    if setup:  # without one, each task brings its own models
+        scoring.load(setup)
 
 
 def _leave() -> None:

@@ -33,6 +33,10 @@ class Site(ABC):
     ) -> AbstractContextManager[Locate]:
         """Ray, and a way for any of its nodes to find those models."""
 
+    @abstractmethod
+    def locator(self, models: Iterable[str]) -> Locate:
+        """The same way, within a session, for models that came later."""
+
     def locate(self, model: str) -> str:
         """For the driver itself."""
         return model
@@ -67,7 +71,10 @@ class ThisMachine(Site):
         cpus = ceil(placement.workers * sum(share.cpus for share in shares))
         gpus = self.survey().gpus if any(share.gpus for share in shares) else 0
         with local_ray(cpus, gpus):
-            yield partial(_look_up, local_folders(models))
+            yield self.locator(models)
+
+    def locator(self, models: Iterable[str]) -> Locate:
+        return partial(_look_up, local_folders(models))
 
 
 class AttachedCluster(Site):
@@ -90,10 +97,15 @@ class AttachedCluster(Site):
 
     @contextmanager
     def session(self, placement: Placement, models: Iterable[str]) -> Iterator[Locate]:
+        yield self.locator(models)
+
+    def locator(self, models: Iterable[str]) -> Locate:
         from orchestration.courier import Courier
 
         # In a job, a model goes by the user's name for it, or by its copy's.
-        yield Courier.of(local_folders(models) | dict(self._moved))
+        names = list(models)
+        moved = {name: self._moved[name] for name in names if name in self._moved}
+        return Courier.of(local_folders(names) | moved)
 
     def locate(self, model: str) -> str:
         return _look_up(self._moved, model)

@@ -4,12 +4,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any, Generic, TypeVar
 
-from actors.generator import GeneratorService
 from actors.messages import Message, Snapshot, Start
-from actors.pool import PoolService
-from actors.service import Service, Setup
-from actors.surrogate import SurrogateService
-from actors.target import TargetService
+from actors.parties import SERVICES
+from actors.service import Setup
 from core.arrays import State
 from core.errors import MithridateError
 from core.models.generators.server_backend import longest_request_seconds
@@ -21,12 +18,6 @@ from orchestration.session import ray
 R = TypeVar("R")
 Fetchers = Mapping[str, Callable[[], str]]  # each puts a role's model in a folder on its node
 
-SERVICES: dict[str, type[Service]] = {
-    "generator": GeneratorService,
-    "surrogate": SurrogateService,
-    "target": TargetService,
-    "pool": PoolService,
-}
 _TICK_SECONDS = 0.5
 _MIN_START_SECONDS = 120  # importing torch and loading a model isn't a hang
 _DOWNLOAD_SECONDS = 4 * 3600

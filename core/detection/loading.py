@@ -8,6 +8,7 @@ from typing import Any
 from core.detection.built_in import BUILT_IN_FOLDER, HEAD_FILE, BuiltIn
 from core.detection.calibration import CALIBRATION_FILE, Calibration
 from core.detection.method import Method, Recipe
+from core.detection.saved import DESCRIPTION_FILE
 from core.detection.trained import Trained
 from core.detection.verdicts import Rule
 from core.detection.zero_shot import METHOD_FILE, ZeroShot
@@ -60,6 +61,10 @@ class Saved:
 
 def write_trained_on(folder: Path, digests: Set[str]) -> None:
     (folder / _TRAINED_ON_FILE).write_text("\n".join(sorted(digests)), encoding="utf-8")
+
+
+def is_detector(folder: Path) -> bool:
+    return any((folder / name).exists() for name in (DESCRIPTION_FILE, HEAD_FILE, METHOD_FILE))
 
 
 def read_saved(folder: Path) -> Saved:

@@ -52,13 +52,13 @@ class Trained:
         return (self.folder / "model.safetensors").stat().st_size
 
     def open(self, locate: Locate = str) -> Method:
-        return _Classifying(Path(locate(str(self.folder))))
+        return Classifying(Path(locate(str(self.folder))))
 
 
-class _Classifying(Method):
+class Classifying(Method):
     def __init__(self, folder: Path) -> None:
-        description = read_description(folder)
-        self._folder, self._passage_words = folder, description.passage_words
+        self._folder = folder
+        self._description = description = read_description(folder)
         try:
             # Without its tokenizer's file, transformers would go on with an empty vocabulary.
             (folder / "tokenizer.json").stat()
@@ -69,12 +69,18 @@ class _Classifying(Method):
         except (OSError, ValueError, KeyError, SafetensorError) as error:
             raise _damaged(folder, error) from None
 
+    def share_trunk(self) -> None:
+        """Spare the work of its untrained layers, on texts that a sibling has scored here."""
+        description = self._description
+        origin = description.models["target"]["revision"]
+        self._classifier.share_trunk(origin, description.settings["target"]["trained_layers"])
+
     @cached_property
     def _exact(self) -> Classifier:
         return Classifier(self._folder, self._classifier.max_tokens)
 
     def _begin(self, text: str, normalised: str) -> Scored:
-        passages = split_passages(normalised, self._passage_words)
+        passages = split_passages(normalised, self._description.passage_words)
         words = [len(passage.split()) for passage in passages]
         score = float(np.average(self._classifier.score(passages), weights=words))
         if abs(score) < _NEAR_EVEN:  # so that rounding doesn't choose its side of one half

@@ -35,6 +35,16 @@ def preset_for(gpu_bytes: Sequence[int], has_bf16: bool) -> str:
     return default_preset([each if has_bf16 else each // 2 for each in gpu_bytes])
 
 
+def models_of(method: str, settings: Settings) -> dict[str, str]:
+    """The name of each role's."""
+    names = {"scorer": settings.scorer.model}
+    if method == "binoculars":
+        names["performer"] = settings.scorer.performer
+    elif method in ("d3m", "detectgpt"):
+        names["filler"] = settings.filler.model
+    return names
+
+
 class _Stored(BaseModel):
     format_version: int = FORMAT_VERSION
     method: "ZeroShot"
@@ -57,6 +67,7 @@ class ZeroShot(BaseModel):
         config: Path | None,
         overrides: Overrides,
         before: Self | None = None,
+        describe: hub.Describe = hub.describe,
     ) -> Self:
         """Settle everything but the downloads. What isn't given stays as it was `before`."""
         method = method.lower()
@@ -72,15 +83,10 @@ class ZeroShot(BaseModel):
 
         tagger = f"{PIPELINE} {pipeline_version()}" if method == "d3m" else None
         keywords = read_keywords(settings.d3m.keywords) if tagger else ()
-        names = {"scorer": settings.scorer.model}
-        if method == "binoculars":
-            names["performer"] = settings.scorer.performer
-        elif method in ("d3m", "detectgpt"):
-            names["filler"] = settings.filler.model
         pinned = {each.name: each.revision for each in before.models.values()} if before else {}
         models = {
-            role: hub.describe(name, _SETTING[role], pinned.get(name))
-            for role, name in names.items()
+            role: describe(name, _SETTING[role], pinned.get(name))
+            for role, name in models_of(method, settings).items()
         }
         return cls(
             method=method,
@@ -152,7 +158,8 @@ class ZeroShot(BaseModel):
     def fetch(self, locate: Locate = str) -> dict[str, str]:
         """Each role's folder, downloaded if it isn't on this machine."""
         return {
-            role: hub.fetch(model, _SETTING[role], locate) for role, model in self.models.items()
+            role: hub.fetch(model, _SETTING[role], locate, frozen=True)
+            for role, model in self.models.items()
         }
 
     def open(self, locate: Locate = str) -> Method:

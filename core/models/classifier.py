@@ -18,7 +18,8 @@ from transformers import (
 from core.arrays import Floats
 from core.models.hardware import best_device, has_bf16, has_packed_kernels, uses_bf16
 from core.models.int8 import quantise
-from core.models.loading import plain_tokenizer
+from core.models.loading import plain_tokenizer, token_windows
+from core.models.trunks import Trunk
 from core.settings import Precision
 from core.texts.normalise import NORMALISER
 from core.texts.records import HUMAN, LABEL_NAMES, MACHINE
@@ -83,7 +84,6 @@ class Classifier:
         self._batch_limits = (16384, 0.5) if self._device.type == "cuda" else (1024, 0.15)
 
         self._splitter = plain_tokenizer(self._tokenizer)
-        self._room = self.max_tokens - self._splitter.num_special_tokens_to_add(False)
 
     def _keep_features(self, _: nn.Module, inputs: tuple[Tensor]) -> None:
         self._features = inputs[0]
@@ -105,6 +105,14 @@ class Classifier:
         base.encoder.layer[-1].attention.output.register_forward_pre_hook(
             lambda _, inputs: tuple(each[:, :1] for each in inputs)
         )
+
+    def share_trunk(self, origin: str, trained_layers: int) -> None:
+        """For scoring only. Others trained from `origin` have the same layers below their top."""
+        if self.network.config.model_type in _FAST_FAMILIES and self._device.type == "cpu":
+            encoder = self.network.base_model.encoder
+            if 0 < trained_layers < len(encoder.layer):
+                trunk = Trunk(origin, encoder.layer[:-trained_layers])
+                encoder.layer = nn.ModuleList([trunk, *encoder.layer[-trained_layers:]])
 
     def train_only_top(self, layers: int) -> None:
         """Freeze all but the top `layers`. With 0, or shared layers as in ALBERT, all train."""
@@ -167,11 +175,7 @@ class Classifier:
         tokenizer.save_pretrained(folder)
 
     def _windows(self, text: str, even: bool) -> list[list[int]]:
-        tokens = self._splitter.encode(text, add_special_tokens=False)
-        count = max(-(-len(tokens) // self._room), 1)
-        tokens.truncate(max(-(-len(tokens) // count), 1) if even else self._room)
-        wrapped = self._splitter.post_process(tokens)
-        return [wrapped.ids, *(window.ids for window in wrapped.overflowing)]
+        return token_windows(self._splitter, text, self.max_tokens, even)
 
     def _forward(self, rows: list[list[int]]) -> Encoding:
         order: list[int] = []

@@ -6,15 +6,18 @@ from pathlib import Path
 
 from core.storage import file_digest
 
-WEIGHTS = "model*.safetensors"  # the other formats are pickles
-OTHER_FILES = ["*.json", "*.txt", "*.model", "*.jinja"]
+WEIGHTS = "model*.safetensors"
+# All that some older public models have. torch's weights_only reader runs no code from them.
+OLD_WEIGHTS = "pytorch_model*.bin"
+OTHER_FILES = ["*.json", "*.txt", "*.model", "*.spm", "*.jinja"]
 
 # From a model's name, as the user gave it, to the name that it has on this machine.
 Locate = Callable[[str], str]
 
 
 def model_files(folder: Path) -> list[Path]:
-    return sorted({path for pattern in (WEIGHTS, *OTHER_FILES) for path in folder.glob(pattern)})
+    weights = WEIGHTS if any(folder.glob(WEIGHTS)) else OLD_WEIGHTS
+    return sorted({path for pattern in (weights, *OTHER_FILES) for path in folder.glob(pattern)})
 
 
 def folder_digest(folder: Path) -> str:

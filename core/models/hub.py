@@ -1,7 +1,7 @@
 """Finding models, and pinning them to a revision, before any long work starts."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,7 +15,7 @@ from huggingface_hub.utils.tqdm import enable_progress_bars
 from jinja2 import TemplateError
 
 from core.errors import InputError
-from core.models.files import OTHER_FILES, WEIGHTS, Locate, folder_digest
+from core.models.files import OLD_WEIGHTS, OTHER_FILES, WEIGHTS, Locate, folder_digest
 from core.models.generators.protocol import Request
 
 
@@ -33,6 +33,10 @@ class Model:
         return {"name": self.name, "revision": self.revision}
 
 
+GATED = "is gated."
+Describe = Callable[[str, str, str | None], Model]
+
+
 def quieten() -> None:
     """Silence transformers' loading bars, and its report that a new head is new."""
     logging: Any = transformers.logging
@@ -48,7 +52,7 @@ def _explained(name: str, setting: str) -> Iterator[None]:
         yield
     except GatedRepoError:
         raise InputError(
-            f"The model {name} is gated. Ask for access at https://huggingface.co/{name} and run "
+            f"The model {name} {GATED} Ask for access at https://huggingface.co/{name} and run "
             f"`hf auth login`, or choose another with {setting} in a --config file."
         ) from None
     except Exception as error:  # the hub lets its HTTP library's own errors through
@@ -86,22 +90,28 @@ def _downloaded(model: Model) -> Path | None:
     return Path(str(paths[0])).parent if all(isinstance(each, str) for each in paths) else None
 
 
-def fetch(model: Model, setting: str, locate: Locate = str, weights: bool = True) -> str:
-    """A local folder with the model's files."""
+def _download(model: Model, patterns: list[str]) -> Path:
+    return Path(
+        snapshot_download(
+            model.name, revision=model.revision, allow_patterns=patterns, ignore_patterns=["*/*"]
+        )
+    )
+
+
+def fetch(
+    model: Model, setting: str, locate: Locate = str, weights: bool = True, frozen: bool = False
+) -> str:
+    """A local folder with the model's files. One for `load_frozen` may have the old format."""
     folder = Path(locate(model.name))
     with _explained(model.name, setting):
-        weights |= folder.is_dir()
-        if not folder.is_dir():
-            folder = _downloaded(model) or Path(
-                snapshot_download(
-                    model.name,
-                    revision=model.revision,
-                    allow_patterns=OTHER_FILES + [WEIGHTS] * weights,
-                    ignore_patterns=["*/*"],
-                )
-            )
-        if weights and not any(folder.glob(WEIGHTS)):
-            raise ValueError("it has no weights in safetensors")
+        is_local = folder.is_dir()
+        if not is_local:
+            folder = _downloaded(model) or _download(model, OTHER_FILES + [WEIGHTS] * weights)
+        if (weights or is_local) and not any(folder.glob(WEIGHTS)):
+            if frozen and not is_local:
+                _download(model, [OLD_WEIGHTS])
+            if not (frozen and any(folder.glob(OLD_WEIGHTS))):
+                raise ValueError("it has no weights in safetensors")
         return str(folder.resolve())
 
 

@@ -1,13 +1,15 @@
 """Loading a frozen network, and a tokenizer that takes users' text as text."""
 
+from pathlib import Path
+from pickle import UnpicklingError
 from typing import Any
 
-import torch
 from safetensors import SafetensorError
 from tokenizers import Tokenizer
 from transformers import AutoTokenizer
 
 from core.errors import InputError
+from core.models.files import WEIGHTS
 from core.models.hardware import best_device, frozen_dtype
 from core.settings import Precision
 
@@ -17,14 +19,15 @@ def load_frozen(builder: Any, folder: str, precision: Precision) -> Any:
         network, loading = builder.from_pretrained(
             folder,
             dtype=frozen_dtype(precision),
-            use_safetensors=True,
+            use_safetensors=any(Path(folder).glob(WEIGHTS)),
+            weights_only=True,
             trust_remote_code=False,
             output_loading_info=True,
         )
         if loading["missing_keys"]:  # transformers would go on with random ones
             raise ValueError("some weights are missing")
         return network.to(best_device()).eval().requires_grad_(False)
-    except (OSError, ValueError, SafetensorError, torch.OutOfMemoryError) as error:
+    except (OSError, ValueError, RuntimeError, EOFError, SafetensorError, UnpicklingError) as error:
         cause = str(error).partition("\n")[0]
         raise InputError(
             f"The model in {folder} can't be loaded ({cause}). Choose another in a --config file."
@@ -38,6 +41,16 @@ def plain_tokenizer(tokenizer: Any) -> Tokenizer:
     plain.no_truncation()
     plain.encode_special_tokens = True
     return plain
+
+
+def token_windows(tokenizer: Tokenizer, text: str, size: int, even: bool) -> list[list[int]]:
+    """All of the text, in rows of at most `size` tokens with the special ones."""
+    room = size - tokenizer.num_special_tokens_to_add(False)
+    tokens = tokenizer.encode(text, add_special_tokens=False)
+    count = max(-(-len(tokens) // room), 1)
+    tokens.truncate(max(-(-len(tokens) // count), 1) if even else room)
+    wrapped = tokenizer.post_process(tokens)
+    return [wrapped.ids, *(window.ids for window in wrapped.overflowing)]
 
 
 def load_tokenizer(folder: str) -> Tokenizer:

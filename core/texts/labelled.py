@@ -24,6 +24,7 @@ _NUMBER_LABELS = {"0": HUMAN, "0.0": HUMAN, "1": MACHINE, "1.0": MACHINE}
 class LabelledFile:
     examples: list[Example]
     notes: list[str]  # what the user should know about how it was read
+    entries: list[Entry]  # each example's, as it was given, if any columns were to be kept
 
 
 def _folder_label(file: Path, root: Path) -> int | None:
@@ -57,11 +58,11 @@ def _label(entry: Entry, by_folder: int | None, where: str) -> int | None:
 
 
 def _entries(
-    file: Path, root: Path, options: ReadOptions, notes: list[str]
+    file: Path, root: Path, options: ReadOptions, notes: list[str], kept: tuple[str, ...] = ()
 ) -> Iterator[tuple[str, Entry, int | None]]:
     """Where each is, and its label. One with no text needs none."""
     by_folder, is_numeric = _folder_label(file, root), False
-    for entry in read_entries(Source(str(file), options, notes=notes)):
+    for entry in read_entries(Source(str(file), options, notes=notes, kept=kept)):
         if file == root and entry.label is not None:  # it may lie anywhere
             by_folder = None
         where, text = ", ".join(filter(None, (str(file), entry.place))), entry.document.text
@@ -83,7 +84,9 @@ def _example(entry: Entry, text: str, label: int, file: Path, root: Path) -> Exa
     return Example(file.relative_to(root).as_posix(), text, label, group or text)
 
 
-def read_labelled(path: Path, options: ReadOptions = USUAL) -> LabelledFile:
+def read_labelled(
+    path: Path, options: ReadOptions = USUAL, kept: tuple[str, ...] = ()
+) -> LabelledFile:
     """Normalised examples, from a table or a folder. Any file that can't be read is an error."""
     listing = list_files([path])
     notes, problems = listing.notes, listing.problems
@@ -97,13 +100,15 @@ def read_labelled(path: Path, options: ReadOptions = USUAL) -> LabelledFile:
         listing.files.insert(0, humans)
         notes.append(f"{path}: the human essays are those of {humans}.")
     examples: list[Example] = []
+    entries: list[Entry] = []
     left_out: dict[str, list[str]] = {}
     for file in listing.files:
         try:
-            for where, entry, label in _entries(file, path, options, notes):
+            for where, entry, label in _entries(file, path, options, notes, kept):
                 text, doubt = normalise(entry.document.text), entry.document.doubt
                 if text and label is not None and not doubt:
                     examples.append(_example(entry, text, label, file, path))
+                    entries += [entry] * bool(kept)
                 elif text and entry.place:
                     raise InputError(
                         f"{where}, has no column named label. Add one that says human or machine, "
@@ -122,7 +127,7 @@ def read_labelled(path: Path, options: ReadOptions = USUAL) -> LabelledFile:
         raise InputError(f"{path} has no texts with labels. It needs {needs}.")
     for reason, places in left_out.items():
         notes.append(f"{path}: left out {len(places):,} ({reason}), the first at {places[0]}.")
-    return LabelledFile(examples, notes)
+    return LabelledFile(examples, notes, entries)
 
 
 def read_human(

@@ -1,7 +1,7 @@
 """Users' files, as documents. Every command reads through here."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from numbers import Number
 from pathlib import Path
 
@@ -20,6 +20,7 @@ class Entry:
     id: str = ""  # as the table gives it, and so with the rest
     label: str | None = None  # None where there is no such column
     group: str = ""
+    columns: dict[str, str] = field(default_factory=dict)  # those that its source keeps
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,8 @@ def _table_entries(source: Source) -> Iterator[Entry]:
             raise InputError(f"{where}: the text must be a string, not {type(text).__name__}.")
         id_, label, group = (_cell(row, column).strip() for column in ("id", "label", "group"))
         document = Document(id_ or where, _cell(row, "text"))
-        yield Entry(document, place, id_, label if "label" in row else None, group)
+        columns = {name: _cell(row["kept"], name).strip() for name in row["kept"]}
+        yield Entry(document, place, id_, label if "label" in row else None, group, columns)
     if where is None:
         raise InputError(f"{source.name} has no texts. It needs rows with a column named text.")
 

@@ -2,9 +2,12 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from typing import TypeVar
 
 from core.seeds import derive_seed
 from core.texts.records import Example
+
+_Example = TypeVar("_Example", bound=Example)
 
 
 def shuffled(examples: Iterable[Example], seed: int) -> list[Example]:
@@ -13,9 +16,13 @@ def shuffled(examples: Iterable[Example], seed: int) -> list[Example]:
 
 def sample_per_label(examples: Sequence[Example], count: int, seed: int) -> list[Example]:
     """Up to `count` texts of each label. A larger sample contains every smaller one."""
+    return first_per_label(shuffled(examples, seed), count)
+
+
+def first_per_label(examples: Iterable[_Example], count: int) -> list[_Example]:
     taken: Counter[int] = Counter()
     sample = []
-    for example in shuffled(examples, seed):
+    for example in examples:
         taken[example.label] += 1
         if taken[example.label] <= count:
             sample.append(example)

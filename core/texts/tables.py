@@ -33,7 +33,7 @@ TABLE_FORMATS = tuple(_READERS)
 
 
 def read_rows(source: Source) -> Rows:
-    """Each has `text`, and those of our other columns that the table has."""
+    """Each has `text`, those of our other columns that the table has, and any others in `kept`."""
     size = 0
     for number, (outer, record) in enumerate(_READERS[source.format](source)):
         may_wrap = not number and source.format == ".json"
@@ -67,8 +67,9 @@ def _rows_of(given: Row, place: str, source: Source, may_wrap: bool) -> Rows:
             raise _missing("text", columns["text"], given, where, source)
     for ours in named.keys() - chosen.keys():
         raise _missing(ours, named[ours], given, where, source)
+    kept = {"kept": {name: record[name] for name in source.kept if name in record}}
     for inner_place, row in rows:
-        yield ", ".join(filter(None, (place, inner_place))), row
+        yield ", ".join(filter(None, (place, inner_place))), row | kept
 
 
 def _wrapped(record: Row) -> list[Row] | None:

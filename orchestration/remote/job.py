@@ -40,6 +40,10 @@ def _carry_out(home: Path) -> None:
             plan = react_plan.Plan.model_validate_json(order.work)
             react_plan.check_server(plan.record.settings.generator)
             react_job.carry_out(plan, folder, site)
+        elif order.kind == "experiment":
+            from orchestration.evaluation import experiment_job, grid_plan
+
+            experiment_job.carry_out(grid_plan.Plan.model_validate_json(order.work), folder, site)
         else:
             from orchestration import scoring_work
 

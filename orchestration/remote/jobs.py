@@ -23,7 +23,7 @@ from orchestration.progress import say
 from orchestration.remote.cluster_file import ClusterFile
 from orchestration.remote.head import Head
 from orchestration.remote.link import LinkError
-from orchestration.remote.protocol import JOBS_FOLDER, ORDER_FILE, RUN_FOLDER, Order, Report
+from orchestration.remote.protocol import JOBS_FOLDER, ORDER_FILE, RUN_FOLDER, Kind, Order, Report
 from orchestration.run_folder import JOB_FILE, LARGE_FOLDERS, RunFolder
 
 _RECONNECT_SECONDS = 300
@@ -83,7 +83,7 @@ class RemoteCluster:
     def run(
         self,
         folder: RunFolder,
-        kind: Literal["training", "scoring"],
+        kind: Kind,
         work: BaseModel,
         models: Iterable[str],
         secrets: Iterable[str] = (),

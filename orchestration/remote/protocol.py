@@ -14,6 +14,7 @@ ORDER_FILE = "order.json"
 RUN_FOLDER = "run"
 MARK = "mithridate-message: "  # a login may print lines of its own
 
+Kind = Literal["training", "scoring", "experiment"]
 _KINDS = {
     kind.__name__: kind
     for kind in (InputError, HopelessRunError, InterruptedRunError, MithridateError)
@@ -23,7 +24,7 @@ _KINDS = {
 class Order(BaseModel):
     """What a job is to do. It is planned already, from files that the job never sees."""
 
-    kind: Literal["training", "scoring"]
+    kind: Kind
     work: str  # the JSON of that kind's plan
     name: str  # of the run, as its user knows it
     uri: str | None  # if the job is to keep the run there

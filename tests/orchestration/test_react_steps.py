@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 
 from actors import messages
+from actors.parties import SERVICES
 from actors.service import Setup
 from core.errors import HopelessRunError
 from core.react.schedule import Schedule
 from core.texts.records import HUMAN
 from orchestration.journal import Journal
 from orchestration.react_steps import Steps
-from orchestration.team import SERVICES
 from tests.support import tiny
 
 

@@ -57,6 +57,6 @@ def no_header(candidates: Iterable[Sequence[str]], source: Source) -> InputError
 
 def check_distinct(names: Sequence[str], where: str, source: Source) -> None:
     named = source.options.named
-    for name in (named.get(ours, ours) for ours in COLUMNS):
+    for name in (*(named.get(ours, ours) for ours in COLUMNS), *source.kept):
         if names.count(name) > 1:
             raise InputError(f"{where}, has two columns named {name}. Rename one.")

@@ -15,7 +15,7 @@ def _needed(names: list[str], source: Source) -> list[str] | None:
     named = {"text": "text"} | source.options.named
     if not set(named.values()) <= set(map(column_key, names)):
         return None
-    wanted = {*COLUMNS, *named.values(), *LABEL_CLUES}
+    wanted = {*COLUMNS, *named.values(), *LABEL_CLUES, *source.kept}
     return [name for name in names if column_key(name) in wanted]
 
 

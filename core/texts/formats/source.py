@@ -39,6 +39,7 @@ class Source:
     content: bytes | None = None  # or else `name` is a path
     notes: list[str] = field(default_factory=list)  # what was left out, as it is read
     has_options: bool = True  # whether the user can give --encoding and the others here
+    kept: tuple[str, ...] = ()  # a table's other columns that are wanted, by `column_key`
 
     @property
     def format(self) -> str:

@@ -1,0 +1,1 @@
+"""Disguises for texts, used only to measure detectors."""

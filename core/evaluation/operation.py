@@ -1,0 +1,45 @@
+"""The unit of an evaluation's work. Its answer for each text is kept under its key."""
+
+import hashlib
+import json
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+from pydantic import BaseModel
+
+from core.models.files import Locate
+from core.models.hardware import uses_bf16
+from core.models.hub import Model
+from core.settings import Precision
+
+Apply = Callable[[list[str]], list[Any]]  # an answer for each text, which JSON can hold
+
+
+def key_of(*identity: Any) -> str:
+    return hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:24]
+
+
+class Operation(BaseModel):
+    """Settled in full, and small enough to send to a worker."""
+
+    title: str
+    key: str  # equal only if the answers are; empty if that can't be known, so none is kept
+    models: dict[str, Model] = {}  # by role
+    precision: Precision = "fp32"
+    batch: ClassVar[int] = 16  # texts at a time
+
+    def batches(self, texts: list[str]) -> list[list[str]]:
+        return [texts[first : first + self.batch] for first in range(0, len(texts), self.batch)]
+
+    def provenance(self) -> dict[str, dict[str, str]]:
+        return {role: model.provenance() for role, model in self.models.items()}
+
+    def model_names(self) -> list[str]:
+        return [model.name for model in self.models.values()]
+
+    def weight_bytes(self, on_gpu: bool, has_bf16: bool) -> int:
+        size = 2 if uses_bf16(self.precision, has_bf16) else 4
+        return size * sum(model.parameters for model in self.models.values())
+
+    def open(self, locate: Locate = str) -> Apply:
+        raise NotImplementedError

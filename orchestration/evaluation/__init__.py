@@ -1,0 +1,1 @@
+"""Measuring detectors: one at a time, or a grid of them on Ray."""

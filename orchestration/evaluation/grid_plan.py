@@ -1,0 +1,199 @@
+"""A grid's cells with their texts and exact models. What can't be had fails only its own cells."""
+
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from pydantic import BaseModel, Field
+
+from core.detection.calibrating import text_digest
+from core.detection.loading import Saved, is_detector, load_saved
+from core.detection.settings import SINGLE_PASS
+from core.detection.zero_shot import ZeroShot
+from core.errors import InputError
+from core.evaluation.attacks.catalogue import Attack
+from core.evaluation.operation import Operation
+from core.evaluation.plugins import PluginScoring
+from core.evaluation.rows import Case
+from core.evaluation.scorers import ForeignScoring, SavedScoring, ZeroShotScoring
+from core.models import hub
+from core.react.settings import GeneratorSettings, Settings
+from core.texts.options import USUAL
+from orchestration.evaluation.bench import Bench, Layout, lay_out
+from orchestration.evaluation.grid import BUILT_IN, Cell, Grid, attack_settings, attacks_of
+from orchestration.evaluation.inputs import Labelled
+from orchestration.evaluation.training import Training
+
+T = TypeVar("T")
+Detector = Annotated[
+    Training | ZeroShotScoring | SavedScoring | ForeignScoring | PluginScoring,
+    Field(discriminator="kind"),
+]
+
+
+class PlannedCell(BaseModel):
+    set: str
+    shots: int
+    seed: int
+    variant: str
+    detector: Detector | None = None
+    statistic: str = ""
+    examples: list[Case] = []  # for a raw statistic's regression
+    problem: str = ""  # why it can't be run
+
+    def __str__(self) -> str:
+        shots = f"{self.shots} shots, " * bool(self.shots)
+        return f"{self.variant} on {self.set}, {shots}seed {self.seed}"
+
+
+class Plan(BaseModel):
+    """All that a job needs: it names no file of the user's but a model's folder or a plug-in."""
+
+    name: str
+    grid: Grid
+    benches: dict[str, Bench]  # by set
+    cells: list[PlannedCell]
+    workers: int | None = None
+
+    def operations_of(self, cell: PlannedCell) -> list[Operation]:
+        if not cell.detector:
+            return []
+        bench = self.benches[cell.set]
+        return [
+            x for x in (bench.source, *bench.attacks, cell.detector) if isinstance(x, Operation)
+        ]
+
+    def operations(self) -> Iterator[Operation]:
+        return (each for cell in self.cells for each in self.operations_of(cell))
+
+    def model_names(self) -> list[str]:
+        return list(dict.fromkeys(name for x in self.operations() for name in x.model_names()))
+
+    def servers(self) -> set[GeneratorSettings]:
+        """Those that texts are sent to."""
+        asking = (x for x in self.operations() if isinstance(x, Attack | Training) and x.server)
+        return {each.settings.generator for each in asking}
+
+
+class Once:
+    """Many cells ask for the same thing, so each answer is kept, and each refusal too."""
+
+    def __init__(self) -> None:
+        self._outcomes: dict[Hashable, Any] = {}
+
+    def __call__(self, key: Hashable, work: Callable[[], T]) -> T:
+        if key not in self._outcomes:
+            try:
+                self._outcomes[key] = work()
+            except InputError as error:
+                self._outcomes[key] = error
+        if isinstance(self._outcomes[key], InputError):
+            raise InputError(str(self._outcomes[key]))
+        outcome: T = self._outcomes[key]
+        return outcome
+
+    def describe(self, name: str, setting: str, revision: str | None = None) -> hub.Model:
+        return self(("model", name), lambda: hub.describe(name, setting, revision))
+
+
+@dataclass(frozen=True)
+class Planning:
+    grid: Grid
+    data: Path
+    code: Path | None  # where plug-ins are; with None they are taken on trust, and not imported
+    once: Once
+
+    def plan(self, name: str, cells: list[Cell], workers: int | None) -> Plan:
+        benches, planned = {}, []
+        for cell in cells:
+            own = PlannedCell(set=cell.set, shots=cell.shots, seed=cell.seed, variant=cell.variant)
+            try:
+                benches[cell.set] = self.bench(cell)
+                self._fill(own, cell)
+            except InputError as error:
+                own.detector, own.problem = None, str(error)
+            planned.append(own)
+        _share_passes(planned)
+        return Plan(name=name, grid=self.grid, benches=benches, cells=planned, workers=workers)
+
+    def read(self, name: str) -> Labelled:
+        return self.once(("file", name), lambda: Labelled.read(self.data / name, USUAL))
+
+    def bench(self, cell: Cell) -> Bench:
+        def make() -> Bench:
+            grid, spec = self.grid, self.grid.sets[cell.files]
+            train = self.read(spec.train) if spec.train else None
+            # All of the training file, so that every cell has the same test texts.
+            trained_on = {text_digest(each.text) for each in train.cases} if train else set()
+            for variant in grid.variants.values():
+                trained_on |= self._trained_on(variant.model)
+            layout = Layout(
+                attacks_of(grid, cell.files),
+                attack_settings(grid),
+                grid.test_texts,
+                grid.attacked_texts,
+                data=self.data,
+                code=self.code,
+                describe=self.once.describe,
+            )
+            return lay_out(layout, self.read(spec.test), train, trained_on, cell.source)
+
+        return self.once(("bench", cell.set), make)
+
+    def _trained_on(self, model: str) -> set[str]:
+        try:
+            return (self._saved(model).trained_on() or set()) if _is_ours(model) else set()
+        except InputError:  # its own cells will say so
+            return set()
+
+    def _saved(self, model: str) -> Saved:
+        folder = None if model == BUILT_IN else Path(model)
+        return self.once(("saved", model), lambda: load_saved(folder))
+
+    def _fill(self, planned: PlannedCell, cell: Cell) -> None:
+        train = self.read(self.grid.sets[cell.files].train) if cell.shots else None
+        shots = train.shots(cell.shots, cell.seed) if train else []
+        if isinstance(cell.settings, Settings):
+            models = {
+                role: self.once.describe(name, f"{role}.model")
+                for role, name in cell.models().items()
+            }
+            planned.detector = Training.of(f"training {planned}", cell.settings, models, shots)
+        else:
+            key = ("scorer", cell.variant, cell.settings)
+            planned.detector = self.once(key, lambda: self._scorer(cell))
+            planned.examples = [train.cases[each] for each in shots] if train else []
+
+    def _scorer(self, cell: Cell) -> Detector:
+        spec, describe = cell.spec, self.once.describe
+        if cell.settings:
+            values = cell.settings.model_dump()
+            method = ZeroShot.choose(spec.method, self.grid.preset, None, values, None, describe)
+            return ZeroShotScoring.of(method)
+        if spec.method:
+            return PluginScoring.of(spec.method, self.code)
+        if _is_ours(spec.model):
+            return SavedScoring.of(cell.variant, self._saved(spec.model))
+        label = None if spec.machine_label is None else str(spec.machine_label)
+        return ForeignScoring.of(describe(spec.model, "model"), label)
+
+
+def _is_ours(model: str) -> bool:
+    return model == BUILT_IN or bool(model and is_detector(Path(model)))
+
+
+def _share_passes(cells: list[PlannedCell]) -> None:
+    """One pass gives every single-pass statistic, so those of one scorer all take the same."""
+    singles = [
+        (cell, cell.detector)
+        for cell in cells
+        if isinstance(cell.detector, ZeroShotScoring) and cell.detector.method.method in SINGLE_PASS
+    ]
+    passes: dict[Hashable, ZeroShotScoring] = {}
+    # Binoculars comes first, since it alone has a second model to run.
+    for cell, own in sorted(singles, key=lambda each: "performer" not in each[1].models):
+        scorer = own.method.settings.scorer
+        shared = passes.setdefault((scorer.model, scorer.max_tokens, scorer.precision), own)
+        cell.statistic = own.method.method
+        cell.detector = own if "performer" in own.models else shared
