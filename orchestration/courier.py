@@ -2,7 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, Self
 
 from filelock import FileLock
@@ -13,6 +15,12 @@ from orchestration.reservations import on_node
 from orchestration.session import ray
 
 _PIECE_BYTES = 32 << 20
+
+
+@lru_cache(maxsize=1)
+def _scratch(key: str) -> TemporaryDirectory[str]:
+    """It is removed once another takes its place."""
+    return TemporaryDirectory(prefix="mithridate-")
 
 
 def _read_piece(path: Path, start: int) -> bytes:
@@ -27,11 +35,12 @@ class Courier:
 
     parcels: Mapping[str, Parcel]
     driver: str  # its node
+    in_passing: bool = False  # a worker keeps only the last of these
 
     @classmethod
-    def of(cls, folders: Mapping[str, Path]) -> Self:
+    def of(cls, folders: Mapping[str, Path], in_passing: bool = False) -> Self:
         parcels = {name: Parcel.of(folder) for name, folder in folders.items()}
-        return cls(parcels, ray.get_runtime_context().get_node_id())
+        return cls(parcels, ray.get_runtime_context().get_node_id(), in_passing)
 
     def __call__(self, name: str) -> str:
         if name not in self.parcels:  # each node gets it from the hub
@@ -39,7 +48,7 @@ class Courier:
         parcel = self.parcels[name]
         if ray.get_runtime_context().get_node_id() == self.driver:
             return str(parcel.folder)
-        models = Path.home() / MODELS_FOLDER
+        models = Path(_scratch(parcel.key).name) if self.in_passing else Path.home() / MODELS_FOLDER
         models.mkdir(mode=0o700, parents=True, exist_ok=True)
         copy = models / parcel.key
         with FileLock(copy.with_suffix(".lock")):

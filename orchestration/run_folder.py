@@ -21,7 +21,7 @@ from orchestration.progress import say
 
 RECORD_FILE = "run.json"
 JOB_FILE = "job.json"  # while a cluster has the run
-LARGE_FOLDERS = ("checkpoints", "detector", "detectors")
+LARGE_FOLDERS = ("checkpoints", "detector", "detectors", "cache")
 _LOCK_FILE = ".lock"
 _DEFAULT_PARENT = Path("runs")
 _Record = TypeVar("_Record", bound=BaseModel)

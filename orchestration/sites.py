@@ -34,8 +34,8 @@ class Site(ABC):
         """Ray, and a way for any of its nodes to find those models."""
 
     @abstractmethod
-    def locator(self, models: Iterable[str]) -> Locate:
-        """The same way, within a session, for models that came later."""
+    def locator(self, models: Iterable[str], in_passing: bool = False) -> Locate:
+        """The same way, within a session, for later models. Some are needed only `in_passing`."""
 
     def locate(self, model: str) -> str:
         """For the driver itself."""
@@ -73,7 +73,7 @@ class ThisMachine(Site):
         with local_ray(cpus, gpus):
             yield self.locator(models)
 
-    def locator(self, models: Iterable[str]) -> Locate:
+    def locator(self, models: Iterable[str], in_passing: bool = False) -> Locate:
         return partial(_look_up, local_folders(models))
 
 
@@ -99,13 +99,13 @@ class AttachedCluster(Site):
     def session(self, placement: Placement, models: Iterable[str]) -> Iterator[Locate]:
         yield self.locator(models)
 
-    def locator(self, models: Iterable[str]) -> Locate:
+    def locator(self, models: Iterable[str], in_passing: bool = False) -> Locate:
         from orchestration.courier import Courier
 
         # In a job, a model goes by the user's name for it, or by its copy's.
         names = list(models)
-        moved = {name: self._moved[name] for name in names if name in self._moved}
-        return Courier.of(local_folders(names) | moved)
+        moved = {name: copy for name, copy in self._moved.items() if {name, str(copy)} & {*names}}
+        return Courier.of(local_folders(names) | moved, in_passing)
 
     def locate(self, model: str) -> str:
         return _look_up(self._moved, model)

@@ -167,7 +167,7 @@ class ZeroShot(BaseModel):
         reading = (settings.scorer.max_tokens, settings.scorer.precision)
         performer = None
         if "performer" in folders:
-            self._check_pair(folders["scorer"], folders["performer"])
+            self.check_pair(locate)
             performer = Scorer(folders["performer"], *reading)
         scorer = Scorer(folders["scorer"], *reading)
         if "filler" not in folders:
@@ -178,8 +178,13 @@ class ZeroShot(BaseModel):
             return D3M(settings, scorer, filler, self.keywords)
         return DetectGPT(settings, scorer, filler)
 
-    def _check_pair(self, observer: str, performer: str) -> None:
-        first, second = (load_tokenizer(each).get_vocab(False) for each in (observer, performer))
+    def check_pair(self, locate: Locate = str) -> None:
+        """Binoculars' two models must read a text alike. No weights are fetched."""
+        folders = (
+            hub.fetch(self.models[role], _SETTING[role], locate, weights=False, frozen=True)
+            for role in ("scorer", "performer")
+        )
+        first, second = (load_tokenizer(each).get_vocab(False) for each in folders)
         if first != second:
             names = self.settings.scorer
             raise InputError(

@@ -21,9 +21,10 @@ class Series:
     def of(cls, figures: Sequence[Sequence[Figure]]) -> Self:
         """From [seeds, sets], the mean over the sets."""
         values = np.mean([[each.values for each in seed] for seed in figures], 1)
-        if len(figures) == len(figures[0]) == 1:
-            return cls(values, figures[0][0].low, figures[0][0].high)
-        return cls(values, *percentile_interval(values.mean(0)))
+        low, high = percentile_interval(values.mean(0))
+        if low == high or len(figures) == len(figures[0]) == 1:  # their own have a width
+            low, high = np.mean([(x.low, x.high) for seed in figures for x in seed], 0).tolist()
+        return cls(values, low, high)
 
     @property
     def value(self) -> float:

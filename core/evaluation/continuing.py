@@ -1,6 +1,6 @@
 """D3M's data: a model's continuation of each human text's opening, and both cut to one length."""
 
-from typing import ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 from core.evaluation.operation import Apply, Operation, key_of
 from core.evaluation.settings import Settings, SourceSettings
@@ -30,6 +30,13 @@ class Continuation(Operation):
             settings=settings.source,
             seed=settings.seed,
         )
+
+    @property
+    def samples_in_batches(self) -> bool:
+        return True
+
+    def provenance(self) -> dict[str, Any]:
+        return super().provenance() | {"settings": {"seed": self.seed} | self.settings.model_dump()}
 
     def open(self, locate: Locate = str) -> Apply:
         folder = hub.fetch(self.models["source"], "sources", locate, frozen=True)

@@ -91,10 +91,13 @@ class _Resampler:
     ) -> dict[str, Figure]:
         blocks = list(map(formula, self._weights(rows)))
         joined = {name: np.concatenate([each[name] for each in blocks]) for name in blocks[0]}
-        return {
-            name: Figure(values, *percentile_interval(values), len(rows))
-            for name, values in joined.items()
-        }
+        figures = {}
+        for name, values in joined.items():
+            low, high = percentile_interval(values)
+            if low == high:  # as when no text is out of place, which more texts might be
+                low, high = metrics.wilson(low, min(map(len, _sides(rows))))
+            figures[name] = Figure(values, low, high, len(rows))
+        return figures
 
     def share(
         self, name: str, rows: Sequence[Row], test: Callable[[Row], bool]

@@ -3,13 +3,14 @@
 import hashlib
 import json
 from collections.abc import Callable
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 from pydantic import BaseModel
 
 from core.models.files import Locate
 from core.models.hardware import uses_bf16
 from core.models.hub import Model
+from core.react.settings import GeneratorSettings
 from core.settings import Precision
 
 Apply = Callable[[list[str]], list[Any]]  # an answer for each text, which JSON can hold
@@ -31,8 +32,24 @@ class Operation(BaseModel):
     def batches(self, texts: list[str]) -> list[list[str]]:
         return [texts[first : first + self.batch] for first in range(0, len(texts), self.batch)]
 
-    def provenance(self) -> dict[str, dict[str, str]]:
-        return {role: model.provenance() for role, model in self.models.items()}
+    @property
+    def server(self) -> GeneratorSettings | None:
+        """Where it sends texts, if anywhere."""
+        return None
+
+    @property
+    def samples_in_batches(self) -> bool:
+        return False
+
+    def on(self, texts: list[str]) -> Self:
+        """If an answer depends on its batch, it is kept only for this very list of texts."""
+        if not self.samples_in_batches:
+            return self
+        return self.model_copy(update={"key": key_of(self.key, texts)})
+
+    def provenance(self) -> dict[str, Any]:
+        """What a stored result says of its maker."""
+        return {"models": {role: model.provenance() for role, model in self.models.items()}}
 
     def model_names(self) -> list[str]:
         return [model.name for model in self.models.values()]

@@ -72,6 +72,9 @@ class Plugin(Operation):
             key = key_of(cls.__name__, name, fingerprint, file.is_file() and file_digest(file))
         return cls(title=name, key=key, folder=place)
 
+    def provenance(self) -> dict[str, Any]:
+        return {"plug_in": self.title}
+
     def open(self, locate: Locate = str) -> Apply:
         _, found = _find(self.title, self.folder)
         with _blamed(self.title):

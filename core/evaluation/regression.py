@@ -33,8 +33,7 @@ class Regression:
         return cls(slope, float(fitted.intercept_[0] - slope * mean))
 
     def apply(self, row: Row) -> Row:
-        """Its score becomes the log-odds."""
+        """The score stays, so that the ranking is the method's own whatever the shots."""
         if row.score is None:
             return row
-        margin = self.slope * row.score + self.intercept
-        return replace(row, score=margin, probability=float(expit(margin)))
+        return replace(row, probability=float(expit(self.slope * row.score + self.intercept)))

@@ -48,6 +48,9 @@ class ZeroShotScoring(Operation):
     def weight_bytes(self, on_gpu: bool, has_bf16: bool) -> int:
         return self.method.weight_bytes(has_bf16)
 
+    def provenance(self) -> dict[str, Any]:
+        return self.method.provenance()
+
     def open(self, locate: Locate = str) -> Apply:
         method = self.method.open(locate)
         return lambda texts: [_answer(method, None, text) for text in texts]
@@ -59,6 +62,7 @@ class SavedScoring(Operation):
     kind: Literal["saved"] = "saved"
     names: list[str]  # the folder, and then its models
     size: int
+    origin: dict[str, Any]
     has_siblings: bool = False
 
     @classmethod
@@ -68,6 +72,7 @@ class SavedScoring(Operation):
             key=key_of("saved", saved.fingerprint),
             names=saved.model_names(),
             size=saved.weight_bytes(has_bf16=False) + MEMORY_BYTES * has_siblings,
+            origin=saved.provenance(),
             has_siblings=has_siblings,
         )
 
@@ -76,6 +81,9 @@ class SavedScoring(Operation):
 
     def weight_bytes(self, on_gpu: bool, has_bf16: bool) -> int:
         return self.size
+
+    def provenance(self) -> dict[str, Any]:
+        return self.origin
 
     def open(self, locate: Locate = str) -> Apply:
         saved = read_saved(Path(locate(self.names[0])))
@@ -98,6 +106,9 @@ class ForeignScoring(Operation):
         machine = machine_classes(folder, machine_label)
         key = key_of("classifier", model.revision, machine)
         return cls(title=model.name, key=key, models={"classifier": model}, machine=machine)
+
+    def provenance(self) -> dict[str, Any]:
+        return super().provenance() | {"machine_classes": self.machine}
 
     def open(self, locate: Locate = str) -> Apply:
         folder = hub.fetch(self.models["classifier"], "--model", locate, frozen=True)

@@ -18,7 +18,7 @@ from transformers import (
 from core.arrays import Floats
 from core.models.hardware import best_device, has_bf16, has_packed_kernels, uses_bf16
 from core.models.int8 import quantise
-from core.models.loading import plain_tokenizer, token_windows
+from core.models.loading import NO_HUB_CODE, plain_tokenizer, token_windows
 from core.models.trunks import Trunk
 from core.settings import Precision
 from core.texts.normalise import NORMALISER
@@ -68,11 +68,11 @@ class Classifier:
             folder,
             dtype=torch.float32,
             use_safetensors=True,
-            trust_remote_code=False,
             output_loading_info=True,
             ignore_mismatched_sizes=True,
             id2label=dict(enumerate(LABEL_NAMES)),
             label2id={name: label for label, name in enumerate(LABEL_NAMES)},
+            **NO_HUB_CODE,
         )
         self.network: Any = network.to(self._device)
         self.has_new_weights = bool(loading["missing_keys"] or loading["mismatched_keys"])

@@ -13,6 +13,9 @@ from core.models.files import WEIGHTS
 from core.models.hardware import best_device, frozen_dtype
 from core.settings import Precision
 
+# On a GPU, transformers would otherwise download kernels and run them, or fail if it is offline.
+NO_HUB_CODE: dict[str, Any] = {"trust_remote_code": False, "use_kernels": False}
+
 
 def load_frozen(builder: Any, folder: str, precision: Precision) -> Any:
     try:
@@ -21,8 +24,8 @@ def load_frozen(builder: Any, folder: str, precision: Precision) -> Any:
             dtype=frozen_dtype(precision),
             use_safetensors=any(Path(folder).glob(WEIGHTS)),
             weights_only=True,
-            trust_remote_code=False,
             output_loading_info=True,
+            **NO_HUB_CODE,
         )
         if loading["missing_keys"]:  # transformers would go on with random ones
             raise ValueError("some weights are missing")

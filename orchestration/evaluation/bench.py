@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
 
@@ -13,6 +13,7 @@ from core.detection.calibrating import text_digest
 from core.errors import InputError
 from core.evaluation.attacks.catalogue import ATTACKS, Attack, is_attack, spelled
 from core.evaluation.continuing import Continuation
+from core.evaluation.operation import key_of
 from core.evaluation.plugins import PluginAttack, is_plugin
 from core.evaluation.rows import Case
 from core.evaluation.settings import Settings
@@ -29,6 +30,17 @@ class Bench(BaseModel):
     source: Continuation | None = None  # if so, the cases are human texts for it to continue
     attacks: list[AnyAttack] = []
     attacked_texts: int = 0  # of each label, for each attack; 0 is all
+
+    def digest(self) -> str:
+        """Of the clean texts."""
+        return key_of([(x.text, x.label) for x in self.cases], self.source and self.source.key)
+
+    def attack_keys(self) -> set[str]:
+        return {key_of(each.title, each.key, self.attacked_texts) for each in self.attacks}
+
+    def provenance(self) -> dict[str, Any]:
+        source = {"source": self.source.provenance()} if self.source else {}
+        return source | {"attacks_by": {each.title: each.provenance() for each in self.attacks}}
 
 
 def attack_file(spec: str, data: Path) -> tuple[str, Path] | None:
@@ -101,4 +113,4 @@ def lay_out(
 
 def _unseen(file: AttackFile, trained_on: Collection[str]) -> AttackFile:
     kept = [x for x in file.cases if not trained_on or text_digest(x.text) not in trained_on]
-    return AttackFile(title=file.title, cases=kept)
+    return file.model_copy(update={"cases": kept})

@@ -15,8 +15,6 @@ from orchestration.evaluation.bench import attack_file
 from orchestration.evaluation.experiment_job import (
     Options,
     planning_of,
-    refuse_what_cannot_fit,
-    request_of,
 )
 from orchestration.evaluation.grid import (
     Cell,
@@ -38,20 +36,18 @@ _GATED = ("meta-llama/",)  # of those that the presets name; the hub tells of ot
 def dry_run(options: Options, cluster: Cluster) -> str:
     planning = planning_of(options, cluster, runs_code=False)
     grid, cells = planning.grid, cells_of(planning.grid, planning.data)
-    plan = planning.plan(options.grid.stem, cells, options.workers)
-    refuse_what_cannot_fit(plan, cluster)
-    paper = load_grid(find_grid(options.grid), options.config, "paper", "paper")
+    plan = planning.plan(cells, cluster, options.workers)
     sections = {
         "Data": table(["File", "Texts"], _data(planning, cells)),
         "Models": table(["Model", "For", "Parameters", "Access"], _models(planning, cells)),
         "Memory and disk": "\n".join(_resources(plan, cluster)),
-        "Substitutes": "\n".join(_substitutes(paper, planning, cells)) or "None.",
+        "Substitutes": "\n".join(_substitutes(options, planning, cells)) or "None.",
         "Code that it would import, and servers": "\n".join(_outside(plan, grid, cells)),
         "Cells that would fail": "\n".join(_failing(plan)),
     }
     ready = sum(not cell.problem for cell in plan.cells)
     lines = [
-        f"# {as_text(grid.title or plan.name)}",
+        f"# {as_text(grid.title)}",
         f"{len(cells):,} cells with the {grid.preset} preset, of which {ready:,} can be run.",
         as_text(" ".join(grid.notes.split())),
         *(f"## {title}\n\n{text}" for title, text in sections.items() if text),
@@ -113,7 +109,7 @@ def _models(planning: Planning, cells: list[Cell]) -> Iterator[list[str]]:
 def _resources(plan: Plan, cluster: Cluster) -> Iterator[str]:
     on_gpu = bool(cluster.gpus)
     if operations := list(plan.operations()):
-        placement = place(cluster, request_of(plan, operations, cluster))
+        placement = place(cluster, plan.request(operations, cluster))
         weights = max(each.weight_bytes(on_gpu, cluster.has_bf16) for each in operations)
         of_gpu = f", and {weights / GIB + 1:.1f} GiB of a GPU" * on_gpu
         memory = placement.shares[TASK].memory
@@ -126,9 +122,13 @@ def _resources(plan: Plan, cluster: Cluster) -> Iterator[str]:
         yield "- Cells that would fail aren't counted."
 
 
-def _substitutes(paper: Grid, planning: Planning, cells: list[Cell]) -> Iterator[str]:
+def _substitutes(options: Options, planning: Planning, cells: list[Cell]) -> Iterator[str]:
     grid = planning.grid
-    theirs = _roles(paper, cells_of(paper, planning.data))
+    try:
+        paper = load_grid(find_grid(options.grid), options.config, "paper", "paper")
+        theirs = _roles(paper, cells_of(paper, planning.data))
+    except InputError:  # it holds together only under its own preset
+        paper, theirs = grid, {}
     for role, models in _roles(grid, cells).items():
         if role in theirs and models != theirs[role]:
             yield as_text(f"- {role}: {', '.join(models)} for {', '.join(theirs[role])}")

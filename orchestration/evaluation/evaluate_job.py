@@ -58,6 +58,7 @@ class Options:
 class Record(BaseModel):
     format_version: int = FORMAT_VERSION
     evaluation: str  # a digest of the detector and the texts, so that none overwrites another
+    attacks: list[str]  # digests too; a later command may add more
 
 
 def evaluate(options: Options) -> tuple[dict[str, Any], str]:
@@ -66,7 +67,7 @@ def evaluate(options: Options) -> tuple[dict[str, Any], str]:
     if options.shots and not options.train:
         raise InputError("--shots samples the --train file. Give one.")
     with claim(options.out, resume=True):
-        scorer, provenance, trained_on = _detector(options)
+        scorer, trained_on = _detector(options)
         asked = list(dict.fromkeys(map(column_key, options.by)))
         test = Labelled.read(options.test, options.reading, asked)
         columns = _columns(test, asked)
@@ -78,8 +79,9 @@ def evaluate(options: Options) -> tuple[dict[str, Any], str]:
         layout = Layout(options.attacks, _attack_settings(options), *sizes, asked, others)
         bench = lay_out(layout, test, train, trained_on)
 
-        texts = [[(x.text, x.label) for x in each] for each in (bench.cases, shots)]
-        _record(options.out, Record(evaluation=key_of(identity(scorer), texts)))
+        digest = key_of(identity(scorer), bench.digest(), [(x.text, x.label) for x in shots])
+        _record(options.out, Record(evaluation=digest, attacks=sorted(bench.attack_keys())))
+        provenance = scorer.provenance() | bench.provenance()
         try:
             outcome = _conduct(trial(bench, scorer, shots), options, bench)
             metrics, tables = evaluate_outputs.write(options.out, outcome, columns, provenance)
@@ -90,8 +92,8 @@ def evaluate(options: Options) -> tuple[dict[str, Any], str]:
     return metrics, tables
 
 
-def _detector(options: Options) -> tuple[Operation, dict[str, Any], set[str]]:
-    """With what the results say of it, and the digests of the texts that it was trained on."""
+def _detector(options: Options) -> tuple[Operation, set[str]]:
+    """With the digests of the texts that it was trained on."""
     choice = options.choice
     names = [str(each) for each in (choice.model, choice.method) if each]
     plugin = next(filter(is_plugin, names), "")
@@ -108,17 +110,18 @@ def _detector(options: Options) -> tuple[Operation, dict[str, Any], set[str]]:
             scorer = PluginScoring.of(plugin, Path())
         else:
             scorer = ForeignScoring.of(_described(Path(names[0])), options.machine_label)
-        return scorer, {"detector": scorer.title, "models": scorer.provenance()}, set()
+        return scorer, set()
     recipe = choice.recipe()
     if isinstance(recipe, ZeroShot):
-        return ZeroShotScoring.of(recipe), recipe.provenance(), set()
-    scorer = SavedScoring.of("the detector", recipe)
-    return scorer, recipe.provenance(), recipe.trained_on() or set()
+        return ZeroShotScoring.of(recipe), set()
+    return SavedScoring.of("the detector", recipe), recipe.trained_on() or set()
 
 
 def _described(model: Path) -> hub.Model:
     """A mistyped folder is told as one, and isn't asked for on the hub."""
-    is_local = model.is_absolute() or len(model.parts) > 2 or os.path.lexists(model.parts[0])
+    is_local = (
+        model.is_absolute() or len(model.parts) not in (1, 2) or os.path.lexists(model.parts[0])
+    )
     if is_local and not (model / "config.json").is_file():
         raise InputError(
             f"{model} is not a detector or a classifier: it has no config.json. Name the detector "
@@ -147,10 +150,17 @@ def _attack_settings(options: Options) -> Settings:
 
 def _record(out: Path, record: Record) -> None:
     before = read_record(Record, out)
-    if before and before != record and (out / evaluate_outputs.METRICS_FILE).exists():
-        raise InputError(
-            f"{out} holds the results for another detector or other texts. Choose another --out."
-        )
+    if before and (out / evaluate_outputs.METRICS_FILE).exists():
+        if before.evaluation != record.evaluation:
+            raise InputError(
+                f"{out} holds the results for another detector or other texts. "
+                "Choose another --out."
+            )
+        if not set(before.attacks) <= set(record.attacks):
+            raise InputError(
+                f"{out} holds the results of other attacks, which this would lose. "
+                "Name those as well, or choose another --out."
+            )
     write_text(out / RECORD_FILE, json.dumps(record.model_dump(), indent=2))
 
 
@@ -158,7 +168,7 @@ def _conduct(asking: Asking[Outcome], options: Options, bench: Bench) -> Outcome
     # Attacked texts are kept apart from the scores, since every detector can use them.
     cache = options.cache or Path(constants.HF_ASSETS_CACHE, "mithridate", "attacks")
     scores, attacks = Store(options.out / CACHE_FOLDER), Store(cache)
-    if any(getattr(each, "key", "") for each in bench.attacks):
+    if any(isinstance(each, Operation) and each.key for each in bench.attacks):
         say(f"Attacked texts are kept in {cache}.")
     operations: dict[str, Operation] = {}
 
@@ -171,8 +181,8 @@ def _conduct(asking: Asking[Outcome], options: Options, bench: Bench) -> Outcome
         is_attack = isinstance(operation, Attack | PluginAttack)
         store = attacks if is_attack else scores
         if missing := store.missing(operation, need.texts):
-            if isinstance(operation, Attack) and operation.server:
-                say(f"Texts will be sent to {operation.server} to be rewritten.")
+            if operation.server:
+                say(f"Texts will be sent to {operation.server.url} to be rewritten.")
             title = f"Attacking with {operation.title}" if is_attack else "Scoring"
             with progress(title, len(missing)) as advance:
                 for batch in operation.batches(missing):

@@ -101,7 +101,9 @@ def warnings(outcome: Outcome, summary: Summary) -> list[str]:
             f"The last: {unscored[-1].note}."
         )
     if outcome.regression and outcome.regression["slope"] < 0:
-        found.append("In the training texts, people score higher, so the score is reversed.")
+        found.append(
+            "In the training texts people score higher, so the regression flags low scores."
+        )
     if summary.headline and summary.clean["accuracy"].value <= UNINFORMATIVE_ACCURACY:
         found.append("With an accuracy of 75% or less, attack success says little.")
     for name, count in outcome.unchanged.items():
@@ -127,6 +129,8 @@ def _tables(
     rows = [[title, _cell(summary.clean[x])] for x, title in titles.items() if x in summary.clean]
     rows += [[f"{_VERDICTS[x]} at --fpr 0.01", _cell(own)] for x, own in summary.verdicts.items()]
     yield table(["Figure", "Value"], rows)
+    if humans < 100:
+        yield "With under 100 human texts, a rate of 1% allows no false positive at all."
     if not outcome.decides:
         yield "This is a raw statistic. For accuracy, F1 and attack success, add --train."
     if summary.attacks:

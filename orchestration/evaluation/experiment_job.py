@@ -4,7 +4,7 @@ import json
 import os
 import time
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -13,9 +13,10 @@ from pydantic import BaseModel
 from core.errors import InputError, MithridateError
 from core.evaluation.figures import summarise
 from core.evaluation.operation import Operation
+from core.evaluation.scorers import SavedScoring
 from core.models import hub
 from core.settings import default_preset
-from core.storage import FORMAT_VERSION, remove, write_text
+from core.storage import FORMAT_VERSION, write_text
 from core.texts.records import LABEL_NAMES
 from orchestration.commands import as_failure
 from orchestration.evaluation import grid_report, worker
@@ -24,24 +25,23 @@ from orchestration.evaluation.evaluate_outputs import as_json
 from orchestration.evaluation.grid import GRIDS_FOLDER, cells_of, find_grid, load_grid
 from orchestration.evaluation.grid_plan import Once, Plan, PlannedCell, Planning
 from orchestration.evaluation.grid_report import Measured
-from orchestration.evaluation.shelf import Shelf
+from orchestration.evaluation.shelf import DETECTORS_FOLDER, Shelf
 from orchestration.evaluation.store import identity
 from orchestration.evaluation.training import Training
 from orchestration.evaluation.trial import Asking, Need, clean_cases, trial
-from orchestration.placement import GIB, Cluster, Scoring, place
+from orchestration.placement import GIB, Cluster
 from orchestration.progress import say
 from orchestration.react_plan import check_server
 from orchestration.reservations import Planner
 from orchestration.run_folder import RECORD_FILE, RunFolder, read_record
 from orchestration.seats import Lost
 from orchestration.site_choice import AnySite, run_at
-from orchestration.sites import Site
+from orchestration.sites import Site, ThisMachine
 from orchestration.task_pool import TaskPool
 
 _TASK_SECONDS = 3600  # for each GiB of its models, which it may have to download
 _STEP_SECONDS = 300  # of a training
 _PUBLISH_SECONDS = 60
-_TEXTS_A_CELL = 100  # as placement counts them: any cell is worth a worker of its own
 
 
 @dataclass(frozen=True)
@@ -76,8 +76,8 @@ def run(options: Options, out: str, site: AnySite) -> tuple[str, int]:
             site.rejoin(folder)
             planning = planning_of(options, site.survey())
             cells = cells_of(planning.grid, planning.data)
-            plan = planning.plan(options.grid.stem, cells, options.workers)
-            refuse_what_cannot_fit(plan, site.survey())
+            plan = planning.plan(cells, site.survey(), options.workers)
+            plan.folder = grid_report.choose_folder(folder.path, options.grid.stem, plan)
             if all(cell.problem for cell in plan.cells):
                 causes = list(dict.fromkeys(cell.problem for cell in plan.cells))
                 raise InputError("\n".join(["No cell can be run. See --dry-run.", *causes[:10]]))
@@ -85,6 +85,8 @@ def run(options: Options, out: str, site: AnySite) -> tuple[str, int]:
             folder.publish(must=True)
             if isinstance(site, Site):
                 carry_out(plan, folder, site)
+            elif open_agenda(plan, folder.path).is_over:  # as after attaching to its job
+                carry_out(plan, folder, ThisMachine())
             else:
                 site.run(folder, "experiment", plan, plan.model_names(), _key_variables(plan))
         except (MithridateError, KeyboardInterrupt, OSError) as error:
@@ -92,7 +94,7 @@ def run(options: Options, out: str, site: AnySite) -> tuple[str, int]:
             if not isinstance(error, InputError):
                 failure.add_note("To continue, repeat the command.")
             raise failure from None
-        say(f"The tables and plots are in {folder.name_of(grid_report.folder_name(plan))}.")
+        say(f"The tables and plots are in {folder.name_of(plan.folder)}.")
         return grid_report.read(folder.path, plan)
 
 
@@ -100,28 +102,12 @@ def _key_variables(plan: Plan) -> list[str]:
     return [each.api_key_variable for each in plan.servers() if each.api_key_variable]
 
 
-def request_of(plan: Plan, operations: list[Operation], cluster: Cluster) -> Scoring:
-    on_gpu = bool(cluster.gpus)
-    weights = max(each.weight_bytes(on_gpu, cluster.has_bf16) for each in operations)
-    tasks = sum(len(bench.cases) for bench in plan.benches.values()) * len(plan.cells)
-    return Scoring(weights, on_gpu, _TEXTS_A_CELL * len(plan.cells), tasks, plan.workers)
-
-
-def refuse_what_cannot_fit(plan: Plan, cluster: Cluster) -> None:
-    for cell in plan.cells:
-        if operations := plan.operations_of(cell):
-            try:
-                place(cluster, request_of(plan, operations, cluster))
-            except InputError as error:
-                cell.detector, cell.problem = None, str(error)
-
-
 def _cell(plan: Plan, cell: PlannedCell) -> Asking[Measured]:
     scorer, bench = cell.detector, plan.benches[cell.set]
     assert scorer
-    made_by: dict[str, Any] = {"models": scorer.provenance()}
+    made_by = scorer.provenance()
     if isinstance(scorer, Training):
-        made_by["detector"] = f"detectors/{scorer.key}"
+        made_by = made_by | {"folder": f"{DETECTORS_FOLDER}/{scorer.key}"}
         [[scorer]] = yield [Need(scorer, [""])]
         assert scorer
     outcome = yield from trial(bench, scorer, cell.examples, cell.statistic)
@@ -136,7 +122,7 @@ def _save_written(plan: Plan, name: str, folder: Path) -> Asking[None]:
         {"id": x.id, "text": x.text, "label": LABEL_NAMES[x.label], "group": x.group} | x.columns
         for x in cases
     )
-    path = folder / grid_report.folder_name(plan) / f"{grid_report.file_name(name)}.jsonl"
+    path = folder / plan.folder / f"{grid_report.file_name(name)}.jsonl"
     path.parent.mkdir(parents=True, exist_ok=True)
     write_text(path, "".join(f"{json.dumps(row)}\n" for row in rows))
 
@@ -154,12 +140,9 @@ def open_agenda(plan: Plan, folder: Path) -> Agenda[Any]:
 
 
 def carry_out(plan: Plan, folder: RunFolder, site: Site) -> None:
-    remove(folder.path / grid_report.folder_name(plan))
     agenda = open_agenda(plan, folder.path)
     try:
         if not agenda.is_over:
-            for server in plan.servers():
-                check_server(server)
             _work(plan, agenda, folder, site)
     finally:  # after Ctrl-C too, with the cells that are finished
         grid_report.write(folder.path, plan, agenda.results, agenda.failures)
@@ -167,17 +150,21 @@ def carry_out(plan: Plan, folder: RunFolder, site: Site) -> None:
 
 def _work(plan: Plan, agenda: Agenda[Any], folder: RunFolder, site: Site) -> None:
     cluster = site.survey()
-    planner = Planner(site.survey, request_of(plan, list(plan.operations()), cluster))
+    planner = Planner(site.survey, plan.request(list(plan.operations()), cluster))
     say(
         f"{len(plan.cells):,} cells with the {plan.grid.preset} preset, "
         f"{planner.placement.workers} at a time ({cluster})."
     )
     secrets = {name: os.environ[name] for name in _key_variables(plan) if name in os.environ}
     operations: dict[str, Operation] = {}
+    once = Once()
 
     @cache
     def packed(name: str) -> bytes:
-        return worker.pack(operations[name], site.locator(operations[name].model_names()), secrets)
+        operation = operations[name]
+        # A grid has too many detectors for each node to keep them all.
+        in_passing = isinstance(operation, SavedScoring) and operation.has_siblings
+        return worker.pack(operation, site.locator(operation.model_names(), in_passing), secrets)
 
     with site.session(planner.placement, ()):
         pool: TaskPool[Task] = TaskPool(planner, b"")
@@ -185,6 +172,12 @@ def _work(plan: Plan, agenda: Agenda[Any], folder: RunFolder, site: Site) -> Non
         while not agenda.is_over:
             while pool.has_room and agenda.queue:
                 task = agenda.queue.popleft()
+                try:
+                    if server := task.operation.server:
+                        once(server, partial(check_server, server))
+                except MithridateError as error:
+                    _take(agenda, task, worker.Refused(str(error)), len(plan.cells))
+                    continue
                 operations[name := identity(task.operation)] = task.operation
                 seconds = _seconds(task.operation, cluster)
                 pool.start(task, seconds, worker.perform, packed(name), task.texts)

@@ -101,6 +101,8 @@ class Grid(Section):
                 raise ValueError(f"there are shots, so the set {name} needs a train file")
             if each.stands_in_for and each.stands_in_for not in self.sets:
                 raise ValueError(f"{name} stands in for {each.stands_in_for}, which is no set")
+            if each.stands_in_for and self.sets[each.stands_in_for].stands_in_for:
+                raise ValueError(f"{name} stands in for a set that is itself a stand-in")
         if not self.sources and any(each.white_box for each in self.variants.values()):
             raise ValueError("white_box needs sources")
         return self
@@ -126,7 +128,7 @@ def load_grid(path: Path, config: Path | None, preset: str | None, by_hardware: 
         values = merge(merge(file, both.get("presets", {}).get(preset, {})), given)
         for table in ("sets", "variants"):  # `name = false` drops one
             values[table] = {k: v for k, v in values.get(table, {}).items() if v is not False}
-        grid = Grid.model_validate(values | {"preset": preset})
+        grid = Grid.model_validate({"title": path.stem} | values | {"preset": preset})
     except AttributeError:
         raise InputError(f"In {path}, sets, variants and presets must be tables.") from None
     except ValidationError as error:

@@ -1,9 +1,11 @@
 """A grid's cells with their texts and exact models. What can't be had fails only its own cells."""
 
+import re
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
+from urllib.parse import urlsplit
 
 from pydantic import BaseModel, Field
 
@@ -11,9 +13,8 @@ from core.detection.calibrating import text_digest
 from core.detection.loading import Saved, is_detector, load_saved
 from core.detection.settings import SINGLE_PASS
 from core.detection.zero_shot import ZeroShot
-from core.errors import InputError
-from core.evaluation.attacks.catalogue import Attack
-from core.evaluation.operation import Operation
+from core.errors import InputError, MithridateError
+from core.evaluation.operation import Operation, key_of
 from core.evaluation.plugins import PluginScoring
 from core.evaluation.rows import Case
 from core.evaluation.scorers import ForeignScoring, SavedScoring, ZeroShotScoring
@@ -24,7 +25,10 @@ from orchestration.evaluation.bench import Bench, Layout, lay_out
 from orchestration.evaluation.grid import BUILT_IN, Cell, Grid, attack_settings, attacks_of
 from orchestration.evaluation.inputs import Labelled
 from orchestration.evaluation.training import Training
+from orchestration.placement import Cluster, Scoring, place
 
+_TEXTS_A_CELL = 100  # as placement counts them: any cell is worth a worker of its own
+_OWN_HOST = re.compile(r"localhost|127(\.\d+){3}|::1|0\.0\.0\.0")
 T = TypeVar("T")
 Detector = Annotated[
     Training | ZeroShotScoring | SavedScoring | ForeignScoring | PluginScoring,
@@ -50,11 +54,23 @@ class PlannedCell(BaseModel):
 class Plan(BaseModel):
     """All that a job needs: it names no file of the user's but a model's folder or a plug-in."""
 
-    name: str
     grid: Grid
     benches: dict[str, Bench]  # by set
     cells: list[PlannedCell]
     workers: int | None = None
+    folder: str = ""  # for its results, within the run's
+
+    def digest(self) -> str:
+        benches = [(x.digest(), sorted(x.attack_keys())) for x in self.benches.values()]
+        cells = [(x.detector and x.detector.key, [y.text for y in x.examples]) for x in self.cells]
+        return key_of(self.grid.model_dump(mode="json"), benches, cells)
+
+    def request(self, operations: list[Operation], cluster: Cluster) -> Scoring:
+        """Every worker has room for the largest of `operations`."""
+        on_gpu, cells = bool(cluster.gpus), len(self.cells)
+        weights = max(each.weight_bytes(on_gpu, cluster.has_bf16) for each in operations)
+        tasks = cells * sum(len(bench.cases) for bench in self.benches.values())
+        return Scoring(weights, on_gpu, _TEXTS_A_CELL * cells, tasks, self.workers)
 
     def operations_of(self, cell: PlannedCell) -> list[Operation]:
         if not cell.detector:
@@ -72,8 +88,7 @@ class Plan(BaseModel):
 
     def servers(self) -> set[GeneratorSettings]:
         """Those that texts are sent to."""
-        asking = (x for x in self.operations() if isinstance(x, Attack | Training) and x.server)
-        return {each.settings.generator for each in asking}
+        return {each.server for each in self.operations() if each.server}
 
 
 class Once:
@@ -86,9 +101,9 @@ class Once:
         if key not in self._outcomes:
             try:
                 self._outcomes[key] = work()
-            except InputError as error:
+            except MithridateError as error:
                 self._outcomes[key] = error
-        if isinstance(self._outcomes[key], InputError):
+        if isinstance(self._outcomes[key], MithridateError):
             raise InputError(str(self._outcomes[key]))
         outcome: T = self._outcomes[key]
         return outcome
@@ -104,7 +119,7 @@ class Planning:
     code: Path | None  # where plug-ins are; with None they are taken on trust, and not imported
     once: Once
 
-    def plan(self, name: str, cells: list[Cell], workers: int | None) -> Plan:
+    def plan(self, cells: list[Cell], cluster: Cluster, workers: int | None) -> Plan:
         benches, planned = {}, []
         for cell in cells:
             own = PlannedCell(set=cell.set, shots=cell.shots, seed=cell.seed, variant=cell.variant)
@@ -114,8 +129,14 @@ class Planning:
             except InputError as error:
                 own.detector, own.problem = None, str(error)
             planned.append(own)
-        _share_passes(planned)
-        return Plan(name=name, grid=self.grid, benches=benches, cells=planned, workers=workers)
+        plan = Plan(grid=self.grid, benches=benches, cells=planned, workers=workers)
+        for own in plan.cells:
+            try:
+                _check_room(plan, plan.operations_of(own), cluster)
+            except InputError as error:
+                own.detector, own.problem = None, str(error)
+        _share_passes(plan.cells)
+        return plan
 
     def read(self, name: str) -> Labelled:
         return self.once(("file", name), lambda: Labelled.read(self.data / name, USUAL))
@@ -170,6 +191,8 @@ class Planning:
         if cell.settings:
             values = cell.settings.model_dump()
             method = ZeroShot.choose(spec.method, self.grid.preset, None, values, None, describe)
+            if "performer" in method.models:  # now, since the other statistics may share its pass
+                self.once(("pair", *method.model_names()), method.check_pair)
             return ZeroShotScoring.of(method)
         if spec.method:
             return PluginScoring.of(spec.method, self.code)
@@ -181,6 +204,18 @@ class Planning:
 
 def _is_ours(model: str) -> bool:
     return model == BUILT_IN or bool(model and is_detector(Path(model)))
+
+
+def _check_room(plan: Plan, operations: list[Operation], cluster: Cluster) -> None:
+    if operations:
+        place(cluster, plan.request(operations, cluster))
+    for url in {each.server.url for each in operations if each.server}:
+        host = urlsplit(url).hostname or ""
+        if len(cluster.nodes + cluster.spare) > 1 and _OWN_HOST.fullmatch(host):
+            raise InputError(
+                f"A cell may run on any node, and {host} is another machine on each. "
+                "Give the server an address that they can all reach."
+            )
 
 
 def _share_passes(cells: list[PlannedCell]) -> None:

@@ -1,9 +1,11 @@
 """A grid's tables, plots and results.json."""
 
+import itertools
 import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,6 +19,7 @@ from orchestration.evaluation.evaluate_outputs import UNINFORMATIVE_ACCURACY
 from orchestration.evaluation.grid_plan import Plan
 from orchestration.evaluation.tables import ABSENT, as_text, percent, table, with_interval
 
+RESULTS_FILE = "results.json"
 _MEAN = "Mean"
 _UNFINISHED = "The run was stopped before it was finished."
 
@@ -32,15 +35,22 @@ def file_name(name: str) -> str:
     return plain if 0 < len(plain) <= 100 else f"{plain[-80:]}-{key_of(name)[:8]}"
 
 
-def folder_name(plan: Plan) -> str:
-    """Several grids may use one --out, and so share their work."""
-    return f"results/{file_name(plan.name)}-{plan.grid.preset}"
+def choose_folder(out: Path, name: str, plan: Plan) -> str:
+    """Grids may use one --out, to share their work. Only the same grid replaces its results."""
+    digest = plan.digest()
+    for number in itertools.count(1):
+        folder = f"results/{file_name(name)}-{plan.grid.preset}" + f"-{number}" * (number > 1)
+        with suppress(ValueError, KeyError, TypeError):
+            path = out / folder / RESULTS_FILE
+            if not path.exists() or json.loads(path.read_bytes())["digest"] == digest:
+                break
+    return folder
 
 
 def read(out: Path, plan: Plan) -> tuple[str, int]:
     """The tables, and how many cells failed."""
-    folder = out / folder_name(plan)
-    cells = json.loads((folder / "results.json").read_bytes())["cells"]
+    folder = out / plan.folder
+    cells = json.loads((folder / RESULTS_FILE).read_bytes())["cells"]
     return (folder / "tables.md").read_text("utf-8"), sum("failure" in each for each in cells)
 
 
@@ -59,13 +69,23 @@ class _Results:
         self.baseline = self.grid.baseline or self.variants[0]
         self.with_mean = self.rows + [_MEAN] * (len(self.rows) > 1)
         summaries = [each for own in self._summaries.values() for each in own if each]
+        self.headlines: dict[str, list[str]] = {}  # each row's fullest
+        for (row, _), own in self._summaries.items():
+            lists = [self.headlines.get(row, []), *(each.headline for each in own if each)]
+            self.headlines[row] = max(lists, key=len)
         self.attacks = list(dict.fromkeys(name for each in summaries for name in each.attacks))
 
     def series(self, row: str, variant: str, figure: str, attack: str = "") -> Series | None:
         rows = self.rows if row not in self.rows else [row]
         by_seed = []
         for summaries in zip(*(self._summaries[each, variant] for each in rows), strict=True):
-            found = [each.figure(figure, attack) for each in summaries if each]
+            found = [
+                each.figure(figure, attack)
+                for own, each in zip(rows, summaries, strict=True)
+                # A mean over fewer attacks can't stand beside the others.
+                if each
+                and (attack or figure != "attack_success" or each.headline == self.headlines[own])
+            ]
             by_seed.append(list(filter(None, found)))
             if len(by_seed[-1]) < len(rows):
                 return None
@@ -102,7 +122,7 @@ class _Results:
 def write(
     out: Path, plan: Plan, measured: Mapping[int, Measured], failures: Mapping[int, str]
 ) -> None:
-    (folder := out / folder_name(plan)).mkdir(parents=True, exist_ok=True)
+    (folder := out / plan.folder).mkdir(parents=True, exist_ok=True)
     results, cells = _Results(plan, measured), []
     problems: dict[str, list[str]] = defaultdict(list)
     for number, cell in enumerate(plan.cells):
@@ -130,18 +150,27 @@ def write(
     _plot(results, folder)
     stored = {
         "format_version": FORMAT_VERSION,
-        "preset": plan.grid.preset,
+        "digest": plan.digest(),
+        "grid": _shareable(plan.grid.model_dump(exclude={"presets"})),
+        "sets": {name: bench.provenance() for name, bench in plan.benches.items()},
         "baseline": results.baseline,
         "means": list(results.means()),
         "comparisons": comparisons,
         "cells": cells,
     }
-    write_text(folder / "results.json", json.dumps(stored, indent=2))
+    write_text(folder / RESULTS_FILE, json.dumps(stored, indent=2))
+
+
+def _shareable(settings: Any) -> Any:
+    """Without the address of a private server."""
+    if not isinstance(settings, dict):
+        return settings
+    return {key: _shareable(value) for key, value in settings.items() if key != "url"}
 
 
 def _preamble(plan: Plan) -> Iterator[str]:
     grid = plan.grid
-    yield f"# {as_text(grid.title or plan.name)}"
+    yield f"# {as_text(grid.title)}"
     spread = "95% intervals"
     if len(grid.seeds) > 1:
         spread = f"means and standard deviations over {len(grid.seeds)} seeds"
@@ -163,6 +192,12 @@ def _tables(results: _Results) -> Iterator[str]:
             for row in results.with_mean
         )
         yield table(["", *map(as_text, variants)], lines)
+
+    for over in dict.fromkeys(map(", ".join, results.headlines.values())):
+        own = [row for row in rows if ", ".join(results.headlines[row]) == over]
+        if over and "attack_success" in figures:
+            where = f", on {'; '.join(own)}" * (len(own) < len(rows))
+            yield as_text(f"Attack success is the mean over {over}{where}.")
 
     pairs = [(row, variant) for row in results.with_mean for variant in variants]
     decides = any(results.series(*pair, "accuracy") for pair in pairs)

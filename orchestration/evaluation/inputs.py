@@ -2,10 +2,10 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel
 
@@ -35,6 +35,10 @@ def _case(example: Example, entry: Entry) -> Case:
     return Case(storable(example.id), text, example.label, key_of(example.group), columns)
 
 
+def _is_attacked(columns: Mapping[str, str]) -> bool:
+    return columns.get("attack", "").lower() not in ("", _UNATTACKED)
+
+
 def _plain_id(id_: str) -> str:
     """A column of numbers with a gap in it is saved as 7.0."""
     return re.sub(r"^(\d+)\.0$", r"\1", id_)
@@ -50,8 +54,10 @@ class Labelled:
 
     @classmethod
     def read(cls, path: Path, reading: ReadOptions, columns: Sequence[str] = ()) -> "Labelled":
-        file = read_labelled(path, reading, (*USUAL_COLUMNS, *columns))
+        file = read_labelled(path, reading, (*USUAL_COLUMNS, *columns, "attack"))
         entries = dict(zip(file.examples, file.entries, strict=True))
+        # An attack on spaces alone normalises to the clean text, which must be the one kept.
+        file.examples.sort(key=lambda each: _is_attacked(entries[each].columns))
         cases, seen = {}, Counter[str]()
         for example in shuffled(distinct(file, path), 0):
             case = _case(example, entries[example])
@@ -74,9 +80,21 @@ class Labelled:
                 )
         return shots
 
+    def _unattacked(self) -> list[Case]:
+        """RAID keeps attacked texts beside the clean ones. A file of those alone is meant so."""
+        cases = list(self.cases.values())
+        clean = [x for x in cases if not _is_attacked(x.columns)]
+        if len(clean) == len(cases) or len({each.label for each in clean}) < len(LABEL_NAMES):
+            return cases
+        say(
+            f"{self.path}: left out {len(cases) - len(clean):,} texts that its attack column says "
+            "are attacked. To measure those, give the file as an attack too."
+        )
+        return clean
+
     def unseen(self, trained_on: Collection[str]) -> list[Case]:
         """`trained_on` holds digests."""
-        cases = list(self.cases.values())
+        cases = self._unattacked()
         unseen = (
             [x for x in cases if text_digest(x.text) not in trained_on] if trained_on else cases
         )
@@ -99,7 +117,15 @@ class AttackFile(BaseModel):
 
     kind: Literal["file"] = "file"
     title: str
+    file: str  # its name alone, since results get shared
     cases: list[Case]
+
+    @property
+    def key(self) -> str:
+        return key_of([(each.text, each.label, each.twin) for each in self.cases])
+
+    def provenance(self) -> dict[str, Any]:
+        return {"file": self.file}
 
 
 def read_attacks(
@@ -147,5 +173,6 @@ def read_attacks(
         several = f"{name} {attack}".strip() or stem
         title = (name or stem) if len(by_attack) == 1 else several
         cases.sort(key=lambda case: places.get(case.twin, len(places)))
-        files.append(AttackFile(title=title, cases=first_per_label(cases, limit or len(cases))))
+        cases = first_per_label(cases, limit or len(cases))
+        files.append(AttackFile(title=storable(title), file=storable(path.name), cases=cases))
     return files

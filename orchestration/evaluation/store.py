@@ -44,7 +44,7 @@ class Store:
         if operation.key:
             self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)  # it holds attacked texts
             (folder := self._folder / operation.key).mkdir(exist_ok=True)
-            made_by = {"title": operation.title, "models": operation.provenance()}
+            made_by = {"title": operation.title} | operation.provenance()
             stored = {"format_version": FORMAT_VERSION, **made_by, "answers": new}
             write_text(folder / f"{uuid4().hex}.json", json.dumps(stored))
 

@@ -14,7 +14,7 @@ from core.evaluation.operation import Apply, Operation, key_of
 from core.models import hub
 from core.models.files import Locate
 from core.react.schedule import Schedule
-from core.react.settings import Settings
+from core.react.settings import GeneratorSettings, Settings
 from core.react.target import Target
 from core.texts.records import Example
 from orchestration.journal import Journal
@@ -77,9 +77,9 @@ class Training(Operation):
         return Schedule(self.examples, self.settings).total_steps
 
     @property
-    def server(self) -> str:
-        """Where it sends texts, if anywhere."""
-        return self.settings.generator.url if self.settings.training.adversarial_epochs else ""
+    def server(self) -> GeneratorSettings | None:
+        own = self.settings.generator
+        return own if own.url and self.settings.training.adversarial_epochs else None
 
     def weight_bytes(self, on_gpu: bool, has_bf16: bool) -> int:
         peak = sum(estimate_needs(self.models, self.settings, on_gpu).values())

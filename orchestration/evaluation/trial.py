@@ -25,7 +25,8 @@ Asking = Generator[list[Need], list[list[Any]], R]  # is sent each need's answer
 
 
 def _need(operation: Operation, cases: Sequence[Case]) -> Need:
-    return Need(operation, [each.text for each in cases])
+    texts = [each.text for each in cases]
+    return Need(operation.on(texts), texts)
 
 
 def clean_cases(bench: Bench) -> Asking[list[Case]]:

@@ -4,7 +4,7 @@ import math
 import random
 from collections.abc import Callable, Collection, Sequence
 from functools import partial
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from core.errors import InputError
 from core.evaluation.attacks import rewriting
@@ -17,6 +17,7 @@ from core.models.filler import Filler
 from core.models.generators.backends import open_generator
 from core.models.seq2seq import Seq2Seq
 from core.react.records import Anchors
+from core.react.settings import GeneratorSettings
 from core.seeds import derive_seed
 from core.texts.normalise import normalise
 from core.texts.records import HUMAN, MACHINE, Example
@@ -121,10 +122,23 @@ class Attack(Operation):
         )
 
     @property
-    def server(self) -> str:
-        """Where it sends texts, if anywhere."""
-        asks = _sections(self.title, self.settings) == _GENERATING
-        return self.settings.generator.url if asks else ""
+    def server(self) -> GeneratorSettings | None:
+        own = self.settings.generator
+        asks = own.url and _sections(self.title, self.settings) == _GENERATING
+        return own.model_copy(update={"backend": "server"}) if asks else None
+
+    @property
+    def samples_in_batches(self) -> bool:
+        return self.title in PAPERS_FOUR and self.title != "mask-fill"
+
+    def provenance(self) -> dict[str, Any]:
+        # Results get shared, and the address of a private server shouldn't go with them.
+        used = self.settings.model_dump(
+            include={"seed", *_sections(self.title, self.settings)},
+            exclude={"generator": {"url", "api_key_variable"}},
+        )
+        strength = {"strength": self.strength} if self.strength else {}
+        return super().provenance() | {"settings": used | strength}
 
     def open(self, locate: Locate = str) -> Apply:
         if (name := self.title.partition("@")[0]) in CHEAP:
@@ -150,8 +164,7 @@ class Attack(Operation):
             return partial(rewriting.back_translate, out, back, settings)
         if _sections(self.title, settings) != _GENERATING:
             return partial(rewriting.dipper, Seq2Seq(folders[0], precision, *folders[1:]), settings)
-        backend = "server" if self.server else "transformers"
-        own = settings.generator.model_copy(update={"backend": backend})
+        own = self.server or settings.generator.model_copy(update={"backend": "transformers"})
         if folders:
             hub.check_chat_template(folders[0], own.model)
         generator = open_generator("".join(folders), own, 0)

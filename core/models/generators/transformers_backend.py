@@ -10,6 +10,7 @@ from core.models.generators import decoding
 from core.models.generators.protocol import Completion, Request
 from core.models.half_weights import halve_weights
 from core.models.hardware import best_device, has_bf16
+from core.models.loading import NO_HUB_CODE
 from core.react.settings import GeneratorSettings
 
 
@@ -19,7 +20,7 @@ class TransformersGenerator:
         device = best_device()
         dtype = torch.bfloat16 if device.type == "cuda" and has_bf16(device) else torch.float32
         self._tokenizer: Any = AutoTokenizer.from_pretrained(folder)
-        model: Any = AutoModelForCausalLM.from_pretrained(folder, dtype=dtype)
+        model: Any = AutoModelForCausalLM.from_pretrained(folder, dtype=dtype, **NO_HUB_CODE)
         self._model = model.to(device)
         stops = model.generation_config.eos_token_id
         stops = stops if isinstance(stops, list) else [stops]

@@ -77,6 +77,16 @@ def test_an_attacks_key_follows_only_what_it_uses():
     assert len({key(), key(seed=1), key("case@0.2"), key("misspellings")}) == 4
 
 
+def test_what_is_sampled_in_batches_is_kept_only_for_the_same_texts():
+    cheap, sampled = (
+        Attack.of(name, settings(generator={"url": "http://x"}), EXAMPLES)
+        for name in ("case", "paraphrase")
+    )
+    assert cheap.on(["a"]).key == cheap.on(["a", "b"]).key
+    assert sampled.on(["a"]).key != sampled.on(["a", "b"]).key
+    assert "http" not in json.dumps(sampled.provenance())
+
+
 def test_t5_fills_a_few_words():
     filled = attacked("mask-fill")
     assert 0.6 < SequenceMatcher(None, TEXT.split(), filled.split()).ratio() < 1

@@ -71,6 +71,11 @@ def test_the_interval_of_auroc_is_near_hanley_and_mcneils():
     assert auroc.high - auroc.low == pytest.approx(2 * 1.96 * variance**0.5 / 300, rel=0.12)
 
 
+def test_a_perfect_ranking_of_few_texts_is_not_certain():
+    auroc = summarise(outcome([-1] * 10, [1] * 10)).clean["auroc"]
+    assert (auroc.value, auroc.low) == pytest.approx((1, 10 / (10 + 1.96**2)), abs=1e-4)
+
+
 def test_repeats_within_a_group_do_not_narrow_an_interval():
     scores = np.random.default_rng(0).normal(size=80)
 

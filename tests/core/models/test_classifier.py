@@ -7,6 +7,9 @@ from transformers import AutoTokenizer, pipeline
 
 from core.models import hub
 from core.models.classifier import Classifier, length_batches
+from core.models.generators.transformers_backend import TransformersGenerator
+from core.models.loading import load_frozen
+from core.react.settings import GeneratorSettings
 from tests.support import tiny
 
 
@@ -65,3 +68,12 @@ def test_speeding_up_keeps_the_margins_and_each_text_to_itself(
     fast = classifier.score(texts)
     assert (fast - plain).std() < 0.25 * plain.std()
     assert bf16 or classifier.score(texts[:1]) == pytest.approx(fast[:1], abs=1e-5)
+
+
+def test_no_network_takes_kernels_from_the_hub(folders):
+    networks = [
+        Classifier(folders["target"], 64).network,
+        load_frozen(transformers.AutoModelForCausalLM, folders["generator"], "fp32"),
+        TransformersGenerator(folders["generator"], GeneratorSettings())._model,
+    ]
+    assert not any(each.use_kernels for each in networks)

@@ -20,8 +20,10 @@ def test_the_target_s_loss_is_equation_6(folders):
     def look(text):
         ids = [0, *map(tiny.VOCABULARY.index, text.replace(".", " .").split()), 2]
         with torch.no_grad():
-            states = network.roberta(torch.tensor([ids])).last_hidden_state
-            return network.classifier(states).softmax(-1)[0].numpy(), states[0, 0].numpy()
+            states = network.roberta(torch.tensor([ids], device=network.device)).last_hidden_state
+            return network.classifier(states).softmax(-1)[0].cpu().numpy(), states[
+                0, 0
+            ].cpu().numpy()
 
     (machine, _), (human, h), (rewrite, r) = look(TEXTS[1]), look(TEXTS[0]), look("tin9 oak9")
     pbc = max(0, h @ r / np.linalg.norm(h) / np.linalg.norm(r) - 0.3)

@@ -136,15 +136,17 @@ def test_a_file_of_attacks_with_twins_and_without(evaluate, tmp_path):
 
 def test_raids_file_holds_several_attacks_and_names_twins_its_own_way(evaluate, tmp_path):
     rows = [
-        {"generation": f"{word} " * 20, "model": "gpt", "attack": attack}
-        | {"source_id": "0-0", "adv_source_id": "0-1"}
-        for attack, word in (("none", "tin"), ("synonym", "oak"), ("number", "tin"))
+        {"id": attack, "generation": words * 20, "model": "gpt", "attack": attack}
+        | {"source_id": "h", "adv_source_id": "none"}
+        for attack, words in (("whitespace", "tin  "), ("none", "tin "), ("synonym", "oak "))
     ]
-    found = evaluate("--method", "mine:tin", "--attack", write(tmp_path / "raid.jsonl", rows))
-    assert {k: x["attack_success"] for k, x in found["attacks"].items()} == {
-        "number": 0,
-        "synonym": 1,
-    }
+    rows.append({"id": "h", "generation": "oak", "model": "human", "attack": "none"})
+    raid = write(tmp_path / "raid.jsonl", rows)
+    found = evaluate("--method", "mine:tin", "--attack", raid, test=raid)
+    assert (found["test_texts"], found["accuracy"]) == (2, 1)
+    successes = {name: each["attack_success"] for name, each in found["attacks"].items()}
+    assert successes == {"synonym": 1, "whitespace": 0}
+    assert found["attacks_by"]["synonym"] == {"file": "raid.jsonl"}
 
 
 def test_attacked_texts_are_kept_for_the_next_detector_if_they_can_be_trusted(evaluate):
@@ -155,6 +157,8 @@ def test_attacked_texts_are_kept_for_the_next_detector_if_they_can_be_trusted(ev
     assert len(sys.modules["mine"].calls) == 12
     evaluate("--method", "mine:paranoid", code=2)
     assert "another detector" in evaluate.said
+    evaluate("--method", "mine:tin", code=2)
+    assert "other attacks" in evaluate.said
 
 
 def test_our_detector_is_scored_as_detect_scores_it_and_can_name_no_code(evaluate, root, tmp_path):

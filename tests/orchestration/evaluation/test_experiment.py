@@ -26,7 +26,7 @@ from orchestration.react_data import load_examples, select
 from orchestration.react_record import Record
 from orchestration.run_folder import read_record
 from tests.support import tiny
-from tests.support.runs import Run
+from tests.support.runs import Run, free_port
 
 MACHINE = Cluster((Node(2, 16 * GIB),), private=True)
 GRIDS = sorted(path.stem for path in GRIDS_FOLDER.glob("*.toml"))
@@ -56,9 +56,9 @@ def small(folders, scorers):
 def carry_out(options, out):
     """All that a run does, with its tasks in this process. Returns the results and the tasks."""
     planning = experiment_job.planning_of(options, MACHINE)
-    plan = planning.plan(options.grid.stem, cells_of(planning.grid, planning.data), None)
+    plan = planning.plan(cells_of(planning.grid, planning.data), MACHINE, None)
+    plan.folder = grid_report.choose_folder(out, options.grid.stem, plan)
     plan = Plan.model_validate_json(plan.model_dump_json())  # as it goes to a cluster
-    experiment_job.refuse_what_cannot_fit(plan, MACHINE)
     agenda, tasks = experiment_job.open_agenda(plan, out), []
     while not agenda.is_over:
         tasks.append(task := agenda.queue.popleft())
@@ -68,7 +68,7 @@ def carry_out(options, out):
         else:
             agenda.finish(task, outcome)
     grid_report.write(out, plan, agenda.results, agenda.failures)
-    return json.loads((out / grid_report.folder_name(plan) / "results.json").read_text()), tasks
+    return json.loads((out / plan.folder / "results.json").read_text()), tasks
 
 
 def write_grid(folder, grid):
@@ -152,6 +152,16 @@ def test_cells_share_work_and_a_second_run_has_none(folders, scorers, tmp_path):
     assert sorted(task.operation.kind for task in tasks) == ["attack", "training"]
 
 
+def test_binoculars_fails_alone_and_a_changed_grid_keeps_the_old_results(scorers, tmp_path):
+    pair = {"scorer": {"model": scorers["scorer"], "performer": scorers["stranger"]}}
+    grid = {"zero_shot": pair, "variants": {x: {"method": x} for x in ("binoculars", "lrr")}}
+    failed, done = carry_out(write_grid(tmp_path, grid), tmp_path / "out")[0]["cells"]
+    assert "one vocabulary" in failed["failure"]
+    assert done["models"]["scorer"]["name"] == scorers["scorer"]
+    carry_out(write_grid(tmp_path, grid | {"test_texts": 4}), tmp_path / "out")
+    assert {each.name for each in tmp_path.glob("out/results/*")} == {"grid-cpu", "grid-cpu-2"}
+
+
 def test_a_grids_training_is_the_one_that_train_does(job, finished):
     record = read_record(Record, finished.out)
     shots, _ = select(load_examples(job.train), None, record.settings)
@@ -226,6 +236,7 @@ def test_a_dry_run_lists_needs_and_substitutes_and_runs_nothing(tmp_path, monkey
         ({"seeds": list(range(20_001))}, "the limit is 20,000"),
         ({"shots": [5]}, "must be even"),
         ({"baseline": "b"}, "isn't one of a"),
+        ({"sets": {"toy": {"stands_in_for": "toy"}}}, "itself a stand-in"),
         ({"variants": []}, "must be tables"),
     ],
 )
@@ -236,10 +247,12 @@ def test_a_wrong_grid(tmp_path, changes, message):
 
 
 def test_on_ray_failed_cells_do_not_stop_the_rest(folders, scorers, tmp_path):
+    server = {"url": f"http://127.0.0.1:{free_port()}/v1", "backend": "server", "retries": 0}
     variants = {
         "react": {"train": "react"},
         "counting": {"method": "mine:tin"},
         "raising": {"method": "rank", "settings": {"scorer": {"model": scorers["overflowing"]}}},
+        "cut-off": {"train": "react", "settings": {"generator": server}},
         "absent": {"model": str(tmp_path / "gone")},
     }
     write_grid(tmp_path, small(folders, scorers) | {"variants": variants, "attacks": ["case@1"]})
@@ -248,7 +261,7 @@ def test_on_ray_failed_cells_do_not_stop_the_rest(folders, scorers, tmp_path):
         run.finish(code=3)
     results = json.loads((tmp_path / "out/results/grid-cpu/results.json").read_text())
     failed = {each["variant"] for each in results["cells"] if "failure" in each}
-    assert failed == {"raising", "absent"}
+    assert failed == {"raising", "cut-off", "absent"}
     assert "| counting | 100.0 ± 0.0" in run.stdout
     assert "Differences from react" in run.stdout
     assert len(list(tmp_path.glob("out/detectors/*/model.safetensors"))) == 2

@@ -108,6 +108,21 @@ def test_detect_takes_its_detector_along(hosts, root):
     assert (there["id"], there["score"]) == ("essay.txt", pytest.approx(here.score, abs=1e-5))
 
 
+def test_a_grid_runs_as_a_job_and_its_tables_come_back(hosts, root):
+    _, operator = hosts
+    shutil.copytree(root / "tests/stored/v1/detector", operator.home / "stored")
+    tiny.write_examples(operator.home / "test.jsonl", tiny.examples(4))
+    grid = {"sets": {"toy": {"test": "test.jsonl"}}, "variants": {"old": {"model": "stored"}}}
+    (operator.home / "grid.toml").write_text(tomli_w.dumps(grid | {"attacks": ["case"]}))
+    with operator.run(
+        "experiment", "grid.toml", "--out", "g", *CLUSTER, module="mithridate"
+    ) as run:
+        run.finish()
+    assert "It runs as the job" in run.stderr
+    assert run.stdout == (operator.home / "g/results/grid-cpu/tables.md").read_text()
+    assert "Attack success, under each attack" in run.stdout
+
+
 def test_the_head_wants_its_token_and_keeps_its_dashboard_to_itself(hosts):
     head, operator = hosts
     assert (head.home / ".ray/auth_token").read_text() == (
