@@ -2,6 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip
 VLLM := $(shell sed -n 's/^vllm = \["\(.*\)"\]/\1/p' pyproject.toml)
+# A third of the dependencies' source, which needn't be compiled ahead.
+UNUSED := /tests/|/transformers/models/(?!__init__|auto|albert|bert/|gpt2|llama/|roberta/|t5/)
 
 .PHONY: run test lint install
 
@@ -11,6 +13,7 @@ run: .venv/.installed
 	$(BIN)/python -m orchestration.react_run $(if $(findstring --cluster,$(ARGS)),,--local) $(ARGS)
 
 test: install lint .tools/$(subst ==,-,$(VLLM)).fetched .tools/llama .tools/minio
+	@$(BIN)/python -m compileall -qq actors core mithridate orchestration  # tests start many processes
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder $(ARGS)
 
 lint: .venv/.installed
@@ -24,7 +27,7 @@ install: .venv/.installed .venv/.spacy
 .venv/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(PIP) install --constraint constraints.txt --editable '.[dev]' --no-compile
-	@$(BIN)/python -m compileall -qq -j 0 .venv/lib || true  # on every core; pip uses one
+	@$(BIN)/python -m compileall -qq -j 0 -x '$(UNUSED)' .venv/lib || true  # on every core; pip uses one
 	touch $@
 
 # spaCy's English pipeline, which D3M needs, isn't on PyPI.

@@ -1,6 +1,11 @@
-"""Fast-DetectGPT's texts, halved by group: one half for choosing settings, one for reporting."""
+"""Fast-DetectGPT's texts, halved by group: one half for choosing settings, one for reporting.
 
+python -m benchmarks.d3m_data DATA OUT writes the half for reporting, laid out as DATA is.
+"""
+
+import gzip
 import json
+import sys
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
@@ -8,7 +13,7 @@ from pathlib import Path
 from core.seeds import derive_seed
 from core.storage import write_text
 from core.texts.labelled import read_labelled
-from core.texts.records import Example
+from core.texts.records import LABEL_NAMES, Example
 
 SETS = ("xsum", "squad", "writing")
 
@@ -33,3 +38,15 @@ def write_texts(path: Path, examples: Iterable[Example]) -> Path:
     path.parent.mkdir(parents=True, exist_ok=True)
     write_text(path, "".join(lines))
     return path
+
+
+def main(data: Path, out: Path) -> None:
+    (out / "d3m").mkdir(parents=True, exist_ok=True)
+    for name, examples in zip(SETS, reported_sets(data, sys.maxsize), strict=True):
+        with gzip.open(out / f"d3m/{name}-gpt2-xl.jsonl.gz", "wt", encoding="utf-8") as file:
+            for each in examples:
+                print(json.dumps(vars(each) | {"label": LABEL_NAMES[each.label]}), file=file)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), Path(sys.argv[2]))

@@ -25,7 +25,9 @@ from orchestration.react_data import check_shots, distinct
 USUAL_COLUMNS = ("domain", "generator")
 MOST_PARTS = 200  # values of a column, or attacks in a file
 # RAID's own source_id is the human text on the same prompt.
-_TWIN_COLUMNS = ("adv_source_id", "source_id")
+_TWIN_COLUMNS = tuple(
+    name.replace("_", gap) for name in ("adv_source_id", "source_id") for gap in ("_", " ", "-", "")
+)
 _UNATTACKED = "none"
 
 

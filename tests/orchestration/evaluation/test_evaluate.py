@@ -121,7 +121,7 @@ def test_a_raw_statistic_gets_a_threshold_only_from_training_texts(evaluate, tmp
 
 def test_a_file_of_attacks_with_twins_and_without(evaluate, tmp_path):
     def attack(n, source, word):
-        return {"text": f"{word} " * 20 + f"{n}.", "label": "machine", "source_id": source}
+        return {"text": f"{word} " * 20 + f"{n}.", "label": "machine", "Source Id": source}
 
     rows = [attack(0, "0-1", "oak"), *(attack(n, f"{n}-1", "tin") for n in (1, 2, 3))]
     write(tmp_path / "attack-dipper.jsonl", [*rows, attack(4, None, "oak")])
