@@ -18,8 +18,8 @@ Resume = Annotated[bool, Option("--resume", help="The default: finished work is 
 
 
 def evaluate(
-    test: Annotated[Path, Option(help="Labelled texts, in any form that `train` takes.")],
-    out: Annotated[Path, Option(help="A folder for metrics.json, the tables and the plots.")],
+    test: Annotated[Path, Option(help="Labelled texts, as a table or a folder.")],
+    out: Annotated[str, Option(help="A folder for metrics.json, the tables and the plots.")],
     model: Annotated[
         Path | None,
         Option(help="A detector's folder, or any transformers classifier. Default: the built-in."),
@@ -62,15 +62,18 @@ def evaluate(
 ) -> None:
     """Measure a detector on labelled texts, clean and under attack."""
     from orchestration.evaluation import evaluate_job
+    from orchestration.mirror import is_uri
 
     choice = options.Choice(model, method, preset, config, scorer, performer, filler, perturbations)
     with explained():
+        if is_uri(out):
+            raise InputError("evaluate writes to this machine. Give --out a folder, not a URI.")
         if test_texts % 2:
             raise InputError("--test-texts counts both labels together, so it must be even.")
         metrics, tables = evaluate_job.evaluate(
             evaluate_job.Options(
                 test=test,
-                out=out,
+                out=Path(out),
                 choice=choice,
                 machine_label=machine_label,
                 train=train,

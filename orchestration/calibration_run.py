@@ -7,7 +7,7 @@ from pathlib import Path
 from core.detection.built_in import BuiltIn
 from core.detection.calibrating import HumanTexts, calibrate
 from core.detection.calibration import Calibration
-from core.detection.loading import Saved, write_trained_on
+from core.detection.loading import Saved, write_calibrated_on, write_trained_on
 from core.detection.method import Recipe
 from core.detection.trained import Trained
 from core.detection.zero_shot import ZeroShot
@@ -47,6 +47,7 @@ def calibrate_into(
                 raise InputError("None of these texts can count. Give others, of English prose.")
             bare.save(draft)
             calibration.write(draft)
+            write_calibrated_on(draft, humans.texts)
             if trained_on:
                 write_trained_on(draft, trained_on)
     except OSError as error:

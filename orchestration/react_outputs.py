@@ -13,7 +13,7 @@ from core.arrays import State
 from core.detection.calibrating import text_digest
 from core.detection.calibration import band_name
 from core.detection.detector import Detector
-from core.detection.loading import write_trained_on
+from core.detection.loading import write_calibrated_on, write_trained_on
 from core.detection.saved import Description
 from core.detection.trained import Trained
 from core.errors import MithridateError
@@ -86,6 +86,7 @@ def calibrate(folder: Path, texts: Sequence[str]) -> dict[str, int]:
     if not calibration:
         say("Too few human texts are spare, so the detector isn't calibrated. See --human.")
         return {}
+    write_calibrated_on(folder / DETECTOR_FOLDER, texts)
     calibration.write(folder / DETECTOR_FOLDER)
     say(calibration.table())
     return {band_name(band): len(scores) for band, scores in calibration.scores.items()}

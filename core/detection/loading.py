@@ -1,11 +1,12 @@
 """A detector's folder: a trained classifier, the built-in head or a method, and its calibration."""
 
-from collections.abc import Set
+from collections.abc import Iterable, Set
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from core.detection.built_in import BUILT_IN_FOLDER, HEAD_FILE, BuiltIn
+from core.detection.calibrating import text_digest
 from core.detection.calibration import CALIBRATION_FILE, Calibration
 from core.detection.method import Method, Recipe
 from core.detection.saved import DESCRIPTION_FILE
@@ -14,8 +15,10 @@ from core.detection.verdicts import Rule
 from core.detection.zero_shot import METHOD_FILE, ZeroShot
 from core.errors import InputError
 from core.models.files import Locate
+from core.storage import write_text
 
 _TRAINED_ON_FILE = "trained-on.txt"  # a digest of each text
+_CALIBRATED_ON_FILE = "calibrated-on.txt"
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,15 @@ class Saved:
         if (path := self.folder / _TRAINED_ON_FILE).exists():
             return set(path.read_text("utf-8").split())
         return None if isinstance(self.bare, Trained) else set()
+
+    def fitted_on(self) -> set[str]:
+        """The digests of all the texts that it was trained or calibrated on, as far as it knows."""
+        paths = (self.folder / name for name in (_TRAINED_ON_FILE, _CALIBRATED_ON_FILE))
+        return {each for path in paths if path.exists() for each in path.read_text("utf-8").split()}
+
+
+def write_calibrated_on(folder: Path, texts: Iterable[str]) -> None:
+    write_text(folder / _CALIBRATED_ON_FILE, "\n".join(sorted(map(text_digest, texts))))
 
 
 def write_trained_on(folder: Path, digests: Set[str]) -> None:

@@ -63,11 +63,9 @@ class Summary:
 class _Resampler:
     """Draws whole groups, and always alike for the same ones, so that differences are paired."""
 
-    def __init__(self, rows: Sequence[Row]) -> None:
-        self._by_group = (
-            len({row.case.group for row in rows if not row.case.twin}) >= _FEWEST_GROUPS
-        )
-        units = sorted(set(map(self._unit, rows)))
+    def __init__(self, clean: Sequence[Row], attacked: Sequence[Row]) -> None:
+        self._by_group = len({row.case.group for row in clean}) >= _FEWEST_GROUPS
+        units = sorted(set(map(self._unit, [*clean, *attacked])))
         self._places = {unit: at for at, unit in enumerate(units)}
         draws = np.random.default_rng(derive_seed(*units[:100]))
         # Sixteen bits are plenty: a count is about Poisson with a mean of 1.
@@ -146,7 +144,8 @@ def summarise_by(outcome: Outcome, column: str) -> dict[str, Summary]:
 
 
 def _summarise(outcome: Outcome, decides: bool, other_humans: list[Row]) -> Summary:
-    rows, draws = outcome.clean, _Resampler([*outcome.rows, *other_humans])
+    rows = outcome.clean
+    draws = _Resampler([*rows, *other_humans], outcome.rows[len(rows) :])
     humans, machines = _sides(rows)
     clean = draws.ranking(humans or other_humans, machines)
     if decides:

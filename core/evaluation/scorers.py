@@ -4,6 +4,7 @@ An answer has `score`, and may have `probability`, `verdict`, `parts` and a `not
 """
 
 import math
+import os
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
 
@@ -16,6 +17,7 @@ from core.detection.settings import SINGLE_PASS
 from core.detection.trained import Classifying
 from core.detection.verdicts import Rule
 from core.detection.zero_shot import ZeroShot
+from core.errors import InputError
 from core.evaluation.operation import Apply, Operation, key_of
 from core.models import hub
 from core.models.files import Locate
@@ -92,6 +94,18 @@ class SavedScoring(Operation):
             method.share_trunk()
         rule = rule_for(saved, DEFAULT_RATE, None) if saved.calibration else None
         return lambda texts: [_answer(method, rule, text) for text in texts]
+
+
+def describe_classifier(name: str) -> hub.Model:
+    """A mistyped folder is told as one, and isn't asked for on the hub."""
+    path = Path(name)
+    is_local = path.is_absolute() or len(path.parts) not in (1, 2) or os.path.lexists(path.parts[0])
+    if is_local and not (path / "config.json").is_file():
+        raise InputError(
+            f"{name} is not a detector or a classifier: it has no config.json. Name the detector "
+            "folder of a finished run, a classifier's folder, or its name on the hub."
+        )
+    return hub.describe(path.as_posix(), "--model")
 
 
 class ForeignScoring(Operation):

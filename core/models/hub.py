@@ -48,19 +48,24 @@ def quieten() -> None:
 
 @contextmanager
 def _explained(name: str, setting: str) -> Iterator[None]:
+    """`setting` names the model: an option, a key of a settings file, or nothing."""
+    place = (
+        setting
+        if setting.startswith("--")
+        else f"{setting} in a --config file (for an attack, --attack-config)"
+    )
     try:
         yield
     except GatedRepoError:
         raise InputError(
             f"The model {name} {GATED} Ask for access at https://huggingface.co/{name} and run "
-            f"`hf auth login`, or choose another with {setting} in a --config file."
+            f"`hf auth login`, or choose another with {place}."
         ) from None
     except Exception as error:  # the hub lets its HTTP library's own errors through
         cause = str(error.__cause__ or error).strip().partition("\n")[0] or type(error).__name__
         cure = (
             "Check its name and your connection. If it is gated or private, get access and run "
-            f"`hf auth login`. Or set {setting} to another model, or to a folder that holds one, "
-            "in a --config file."
+            f"`hf auth login`. Or name another model, or a folder that holds one, with {place}."
             if setting
             else "It is downloaded once, from huggingface.co: check your connection."
         )

@@ -50,9 +50,9 @@ def attack_file(spec: str, data: Path) -> tuple[str, Path] | None:
     name, has_name, file = spec.partition("=")
     if has_name and "/" not in name and not (data / spec).exists():
         return spelled(name), data / Path(file).expanduser()
-    if (data / spec).exists() or Path(spec).suffix or "/" in spec:
+    if (data / spec).exists() or Path(spec.partition("@")[0]).suffix or "/" in spec:
         return "", data / spec
-    similar = difflib.get_close_matches(spelled(spec), ATTACKS, n=1)
+    similar = difflib.get_close_matches(spelled(spec).partition("@")[0], ATTACKS, n=1)
     raise InputError(
         f"There is no attack or file {spec!r}. {f'Did you mean {similar[0]}? ' if similar else ''}"
         f"Give a file, a module:object, or one of {', '.join(ATTACKS)}."

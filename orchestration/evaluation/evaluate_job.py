@@ -1,7 +1,5 @@
 """`mithridate evaluate` from end to end, in this process."""
 
-import json
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -19,7 +17,12 @@ from core.evaluation.attacks.catalogue import Attack
 from core.evaluation.operation import Apply, Operation, key_of
 from core.evaluation.plugins import PluginAttack, PluginScoring, is_plugin
 from core.evaluation.rows import Outcome
-from core.evaluation.scorers import ForeignScoring, SavedScoring, ZeroShotScoring
+from core.evaluation.scorers import (
+    ForeignScoring,
+    SavedScoring,
+    ZeroShotScoring,
+    describe_classifier,
+)
 from core.evaluation.settings import PRESETS, Settings
 from core.models import hub
 from core.models.hardware import gpu_memory
@@ -58,7 +61,9 @@ class Options:
 class Record(BaseModel):
     format_version: int = FORMAT_VERSION
     evaluation: str  # a digest of the detector and the texts, so that none overwrites another
-    attacks: list[str]  # digests too; a later command may add more
+    # What it has results for. A later command may add more.
+    attacks: list[str] = []  # digests too
+    columns: list[str] = []
 
 
 def evaluate(options: Options) -> tuple[dict[str, Any], str]:
@@ -66,25 +71,35 @@ def evaluate(options: Options) -> tuple[dict[str, Any], str]:
     hub.quieten()
     if options.shots and not options.train:
         raise InputError("--shots samples the --train file. Give one.")
+    if options.choice.config and not options.choice.method:
+        raise InputError("--config is for a --method. The attacks' settings go in --attack-config.")
     with claim(options.out, resume=True):
         scorer, trained_on = _detector(options)
-        asked = list(dict.fromkeys(map(column_key, options.by)))
-        test = Labelled.read(options.test, options.reading, asked)
-        columns = _columns(test, asked)
+        earlier = read_record(Record, options.out)
+        if not (options.out / evaluate_outputs.METRICS_FILE).exists():
+            earlier = None
+        asked, kept = list(map(column_key, options.by)), earlier.columns if earlier else []
+        test = Labelled.read(options.test, options.reading, [*asked, *kept])
+        columns = list(dict.fromkeys([*_columns(test, asked), *kept]))
         others = replace(options.reading, is_lenient=True)
         train = Labelled.read(options.train, others) if options.train else None
         shots = [train.cases[x] for x in train.shots(options.shots, options.seed)] if train else []
         trained_on |= {text_digest(each.text) for each in shots}
         sizes = (options.test_texts, options.attacked_texts)
-        layout = Layout(options.attacks, _attack_settings(options), *sizes, asked, others)
+        layout = Layout(options.attacks, _attack_settings(options), *sizes, columns, others)
         bench = lay_out(layout, test, train, trained_on)
 
         digest = key_of(identity(scorer), bench.digest(), [(x.text, x.label) for x in shots])
-        _record(options.out, Record(evaluation=digest, attacks=sorted(bench.attack_keys())))
+        record = Record(evaluation=digest, attacks=sorted(bench.attack_keys()), columns=columns)
+        if earlier:
+            _check_nothing_is_lost(earlier, record, options.out)
+        else:
+            _write(options.out, Record(evaluation=digest))
         provenance = scorer.provenance() | bench.provenance()
         try:
             outcome = _conduct(trial(bench, scorer, shots), options, bench)
             metrics, tables = evaluate_outputs.write(options.out, outcome, columns, provenance)
+            _write(options.out, record)
         except (KeyboardInterrupt, OSError) as error:
             failure = as_failure(error)
             failure.add_note("To continue, repeat the command.")
@@ -93,7 +108,7 @@ def evaluate(options: Options) -> tuple[dict[str, Any], str]:
 
 
 def _detector(options: Options) -> tuple[Operation, set[str]]:
-    """With the digests of the texts that it was trained on."""
+    """With the digests of the texts that it was trained or calibrated on."""
     choice = options.choice
     names = [str(each) for each in (choice.model, choice.method) if each]
     plugin = next(filter(is_plugin, names), "")
@@ -109,25 +124,12 @@ def _detector(options: Options) -> tuple[Operation, set[str]]:
         if plugin:
             scorer = PluginScoring.of(plugin, Path())
         else:
-            scorer = ForeignScoring.of(_described(Path(names[0])), options.machine_label)
+            scorer = ForeignScoring.of(describe_classifier(names[0]), options.machine_label)
         return scorer, set()
     recipe = choice.recipe()
     if isinstance(recipe, ZeroShot):
         return ZeroShotScoring.of(recipe), set()
-    return SavedScoring.of("the detector", recipe), recipe.trained_on() or set()
-
-
-def _described(model: Path) -> hub.Model:
-    """A mistyped folder is told as one, and isn't asked for on the hub."""
-    is_local = (
-        model.is_absolute() or len(model.parts) not in (1, 2) or os.path.lexists(model.parts[0])
-    )
-    if is_local and not (model / "config.json").is_file():
-        raise InputError(
-            f"{model} is not a detector or a classifier: it has no config.json. Name the detector "
-            "folder of a finished run, a classifier's folder, or its name on the hub."
-        )
-    return hub.describe(model.as_posix(), "--model")
+    return SavedScoring.of("the detector", recipe), recipe.fitted_on()
 
 
 def _columns(test: Labelled, asked: list[str]) -> list[str]:
@@ -148,20 +150,20 @@ def _attack_settings(options: Options) -> Settings:
     return layered(Settings, preset, given)
 
 
-def _record(out: Path, record: Record) -> None:
-    before = read_record(Record, out)
-    if before and (out / evaluate_outputs.METRICS_FILE).exists():
-        if before.evaluation != record.evaluation:
-            raise InputError(
-                f"{out} holds the results for another detector or other texts. "
-                "Choose another --out."
-            )
-        if not set(before.attacks) <= set(record.attacks):
-            raise InputError(
-                f"{out} holds the results of other attacks, which this would lose. "
-                "Name those as well, or choose another --out."
-            )
-    write_text(out / RECORD_FILE, json.dumps(record.model_dump(), indent=2))
+def _check_nothing_is_lost(earlier: Record, now: Record, out: Path) -> None:
+    if earlier.evaluation != now.evaluation:
+        raise InputError(
+            f"{out} holds the results for another detector or other texts. Choose another --out."
+        )
+    if not set(earlier.attacks) <= set(now.attacks):
+        raise InputError(
+            f"{out} holds the results of other attacks, which this would lose. "
+            "Name those as well, or choose another --out."
+        )
+
+
+def _write(out: Path, record: Record) -> None:
+    write_text(out / RECORD_FILE, record.model_dump_json(indent=2))
 
 
 def _conduct(asking: Asking[Outcome], options: Options, bench: Bench) -> Outcome:

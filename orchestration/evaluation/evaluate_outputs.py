@@ -108,7 +108,7 @@ def warnings(outcome: Outcome, summary: Summary) -> list[str]:
         found.append("With an accuracy of 75% or less, attack success says little.")
     for name, rows in outcome.attacked.items():
         if rows and not any(row.case.twin for row in rows):
-            found.append(f"No source_id of {name} is a test text's id, so it has only a miss rate.")
+            found.append(f"No source_id of {name} is a test text's id, so see its miss rate.")
     for name, count in outcome.unchanged.items():
         if count:
             found.append(f"{name} failed to change {count:,} texts, which are left out of it.")

@@ -105,7 +105,7 @@ def _key_variables(plan: Plan) -> list[str]:
 def _cell(plan: Plan, cell: PlannedCell) -> Asking[Measured]:
     scorer, bench = cell.detector, plan.benches[cell.set]
     assert scorer
-    made_by = scorer.provenance()
+    made_by = cell.made_by
     if isinstance(scorer, Training):
         made_by = made_by | {"folder": f"{DETECTORS_FOLDER}/{scorer.key}"}
         [[scorer]] = yield [Need(scorer, [""])]

@@ -126,8 +126,11 @@ def load_grid(path: Path, config: Path | None, preset: str | None, by_hardware: 
     preset_named(react.PRESETS, preset)
     try:
         values = merge(merge(file, both.get("presets", {}).get(preset, {})), given)
+        dropped = [name for name, spec in values.get("sets", {}).items() if spec is False]
         for table in ("sets", "variants"):  # `name = false` drops one
             values[table] = {k: v for k, v in values.get(table, {}).items() if v is not False}
+        kept = values["sets"].items()  # a stand-in goes with its set
+        values["sets"] = {k: v for k, v in kept if v.get("stands_in_for") not in dropped}
         grid = Grid.model_validate({"title": path.stem} | values | {"preset": preset})
     except AttributeError:
         raise InputError(f"In {path}, sets, variants and presets must be tables.") from None

@@ -17,7 +17,12 @@ from core.errors import InputError, MithridateError
 from core.evaluation.operation import Operation, key_of
 from core.evaluation.plugins import PluginScoring
 from core.evaluation.rows import Case
-from core.evaluation.scorers import ForeignScoring, SavedScoring, ZeroShotScoring
+from core.evaluation.scorers import (
+    ForeignScoring,
+    SavedScoring,
+    ZeroShotScoring,
+    describe_classifier,
+)
 from core.models import hub
 from core.react.settings import GeneratorSettings, Settings
 from core.texts.options import USUAL
@@ -42,6 +47,7 @@ class PlannedCell(BaseModel):
     seed: int
     variant: str
     detector: Detector | None = None
+    made_by: dict[str, Any] = {}  # its own detector, whoever else's pass it shares
     statistic: str = ""
     examples: list[Case] = []  # for a raw statistic's regression
     problem: str = ""  # why it can't be run
@@ -126,6 +132,7 @@ class Planning:
             try:
                 benches[cell.set] = self.bench(cell)
                 self._fill(own, cell)
+                own.made_by = own.detector.provenance() if own.detector else {}
             except InputError as error:
                 own.detector, own.problem = None, str(error)
             planned.append(own)
@@ -141,10 +148,16 @@ class Planning:
     def read(self, name: str) -> Labelled:
         return self.once(("file", name), lambda: Labelled.read(self.data / name, USUAL))
 
+    def _files(self, cell: Cell) -> tuple[Labelled | None, Labelled]:
+        """To train on, and to test on."""
+        spec = self.grid.sets[cell.files]
+        if spec.train == spec.test:
+            return self.once(("halves", spec.test), self.read(spec.test).halves)
+        return self.read(spec.train) if spec.train else None, self.read(spec.test)
+
     def bench(self, cell: Cell) -> Bench:
         def make() -> Bench:
-            grid, spec = self.grid, self.grid.sets[cell.files]
-            train = self.read(spec.train) if spec.train else None
+            grid, (train, test) = self.grid, self._files(cell)
             # All of the training file, so that every cell has the same test texts.
             trained_on = {text_digest(each.text) for each in train.cases} if train else set()
             for variant in grid.variants.values():
@@ -158,13 +171,13 @@ class Planning:
                 code=self.code,
                 describe=self.once.describe,
             )
-            return lay_out(layout, self.read(spec.test), train, trained_on, cell.source)
+            return lay_out(layout, test, train, trained_on, cell.source)
 
         return self.once(("bench", cell.set), make)
 
     def _trained_on(self, model: str) -> set[str]:
         try:
-            return (self._saved(model).trained_on() or set()) if _is_ours(model) else set()
+            return self._saved(model).fitted_on() if _is_ours(model) else set()
         except InputError:  # its own cells will say so
             return set()
 
@@ -173,7 +186,7 @@ class Planning:
         return self.once(("saved", model), lambda: load_saved(folder))
 
     def _fill(self, planned: PlannedCell, cell: Cell) -> None:
-        train = self.read(self.grid.sets[cell.files].train) if cell.shots else None
+        train = self._files(cell)[0] if cell.shots else None
         shots = train.shots(cell.shots, cell.seed) if train else []
         if isinstance(cell.settings, Settings):
             models = {
@@ -199,7 +212,7 @@ class Planning:
         if _is_ours(spec.model):
             return SavedScoring.of(cell.variant, self._saved(spec.model))
         label = None if spec.machine_label is None else str(spec.machine_label)
-        return ForeignScoring.of(describe(spec.model, "model"), label)
+        return ForeignScoring.of(describe_classifier(spec.model), label)
 
 
 def _is_ours(model: str) -> bool:
@@ -229,6 +242,9 @@ def _share_passes(cells: list[PlannedCell]) -> None:
     # Binoculars comes first, since it alone has a second model to run.
     for cell, own in sorted(singles, key=lambda each: "performer" not in each[1].models):
         scorer = own.method.settings.scorer
-        shared = passes.setdefault((scorer.model, scorer.max_tokens, scorer.precision), own)
+        # Under one name, so that another grid finds it too.
+        plain = ZeroShot.model_validate(own.method.model_dump() | {"method": SINGLE_PASS[0]})
+        first = own if "performer" in own.models else ZeroShotScoring.of(plain)
+        shared = passes.setdefault((scorer.model, scorer.max_tokens, scorer.precision), first)
         cell.statistic = own.method.method
         cell.detector = own if "performer" in own.models else shared

@@ -186,6 +186,8 @@ def _tables(results: _Results) -> Iterator[str]:
         lines = ([as_text(x), *(results.cell(rows[0], x, f) for f in figures)] for x in variants)
         yield table(["", *(TITLES[each] for each in figures)], lines)
     for figure in figures if len(rows) > 1 else ():
+        if not any(results.series(row, each, figure) for row in rows for each in variants):
+            continue
         yield f"## {TITLES[figure]}"
         lines = (
             [as_text(row), *(results.cell(row, each, figure) for each in variants)]
@@ -193,6 +195,8 @@ def _tables(results: _Results) -> Iterator[str]:
         )
         yield table(["", *map(as_text, variants)], lines)
 
+    if "accuracy" in figures and not any(results.grid.shots):
+        yield "A raw statistic needs shots for its accuracy, F1 and attack success."
     for over in dict.fromkeys(map(", ".join, results.headlines.values())):
         own = [row for row in rows if ", ".join(results.headlines[row]) == over]
         if over and "attack_success" in figures:

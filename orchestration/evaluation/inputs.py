@@ -17,7 +17,7 @@ from core.texts.labelled import read_labelled
 from core.texts.options import ReadOptions
 from core.texts.reading import Entry
 from core.texts.records import HUMAN, LABEL_NAMES, Example
-from core.texts.splits import first_per_label, sample_per_label, shuffled
+from core.texts.splits import first_per_label, hold_out, sample_per_label, shuffled
 from orchestration.parquet_rows import storable
 from orchestration.progress import say
 from orchestration.react_data import check_shots, distinct
@@ -82,6 +82,14 @@ class Labelled:
                 )
         return shots
 
+    def halves(self) -> tuple["Labelled", "Labelled"]:
+        """By whole groups: one to train on, and one to test on."""
+        first, second = (
+            replace(self, cases={each: self.cases[each] for each in shuffled(half, 0)})
+            for half in hold_out(list(self.cases), 0.5, 1, 0)
+        )
+        return first, second
+
     def _unattacked(self) -> list[Case]:
         """RAID keeps attacked texts beside the clean ones. A file of those alone is meant so."""
         cases = list(self.cases.values())
@@ -100,8 +108,12 @@ class Labelled:
         unseen = (
             [x for x in cases if text_digest(x.text) not in trained_on] if trained_on else cases
         )
+        if not unseen:
+            raise InputError(
+                f"Every text in {self.path} is one that the detector learns from. Test on others."
+            )
         if left_out := len(cases) - len(unseen):
-            say(f"{self.path}: left out {left_out:,} texts that are also training texts.")
+            say(f"{self.path}: left out {left_out:,} texts that the detector learns from.")
         return unseen
 
 

@@ -50,7 +50,9 @@ def random_t5(folder, **changes):
     torch.manual_seed(0)
     config = transformers.T5Config(vocab_size=384, **shape, **tokens, **changes)
     transformers.T5ForConditionalGeneration(config).save_pretrained(folder)
-    byte_tokenizer(extra).save_pretrained(folder)
+    tokenizer = byte_tokenizer(extra)
+    tokenizer.pad_token = "<pad>"
+    tokenizer.save_pretrained(folder)
     return str(folder)
 
 

@@ -101,6 +101,8 @@ class Attack(Operation):
         title = spelled(title)
         name, has_strength, given = title.partition("@")
         strength = _strength(name, given) if has_strength else CHEAP.get(name, (None, 0))[1]
+        if _sections(name, settings) == _GENERATING and settings.generator.backend == "vllm":
+            raise InputError('An attack can\'t run vLLM itself. Serve it, and set "generator.url".')
         pairs = _pairs(examples, settings) if name == "humanise" else []
         sentences = _human_sentences(examples, settings) if name == "inserted-sentences" else []
         models = {

@@ -13,6 +13,7 @@ from typer.testing import CliRunner
 from core.detection.detector import Detector
 from core.texts.records import LABEL_NAMES
 from mithridate.cli import app
+from orchestration.demo import demo_examples
 from orchestration.progress import redirect_remarks
 from tests.support import tiny
 
@@ -159,6 +160,19 @@ def test_attacked_texts_are_kept_for_the_next_detector_if_they_can_be_trusted(ev
     assert "another detector" in evaluate.said
     evaluate("--method", "mine:tin", code=2)
     assert "other attacks" in evaluate.said
+    evaluate("--method", "mine:tin", *attacks, "--attack", "mine:broken", code=2)
+    found = evaluate("--method", "mine:tin", *attacks, "--by", "label")
+    assert set(found["by"]) == {"label", "domain"}
+
+
+def test_the_texts_that_calibrated_a_detector_do_not_test_it(evaluate, root, tmp_path):
+    humans = [{"text": each.text} for each in demo_examples()[:24]]
+    detector = root / "tests/stored/v1/detector"
+    words = ["calibrate", write(tmp_path / "h.jsonl", humans), "--model", detector, "--out", "mine"]
+    assert CliRunner().invoke(app, list(map(str, words))).exit_code == 0
+    write(tmp_path / "test.jsonl", [*records(2), *(x | {"label": "human"} for x in humans)])
+    found = evaluate("--model", "mine")
+    assert (found["test_texts"], found["verdicts"]["undecided"]) == (4, 1)
 
 
 def test_our_detector_is_scored_as_detect_scores_it_and_can_name_no_code(evaluate, root, tmp_path):
@@ -217,6 +231,8 @@ def test_a_method_and_a_text_that_it_cannot_score(evaluate, scorers, tmp_path):
     ("arguments", "message"),
     [
         (["--attack", "maskfill"], "Did you mean mask-fill"),
+        (["--attack", "mispellings@0.3"], "Did you mean misspellings"),
+        (["--out", "s3://bucket/run"], "not a URI"),
         (["--attack", "gone.csv"], "gone.csv"),
         (["--attack", "mine:broken"], "mine.py, line"),
         (["--attack", "mine:short"], "For 16 it gave 15"),
@@ -225,7 +241,7 @@ def test_a_method_and_a_text_that_it_cannot_score(evaluate, scorers, tmp_path):
         (["--by", "school"], "no column named school"),
         (["--shots", 4], "--train"),
         (["--train", "train.jsonl", "--shots", 40], "fewer shots"),
-        (["--train", "test.jsonl"], "no human text to test on"),
+        (["--train", "test.jsonl"], "Every text in test.jsonl"),
         (["--scorer", "gpt2"], "--scorer doesn't apply"),
         (["--machine-label", 1], "someone else's"),
     ],

@@ -47,7 +47,7 @@ def small(folders, scorers):
         "evaluation": {
             "generator": react["generator"],
             "gate": react["gate"],
-            "translation": {"back_model": "google-t5/t5-small"},
+            "translation": dict.fromkeys(("model", "back_model"), scorers["broken_filler"]),
             "source": {"new_tokens": 60, "min_words": 4},
         },
     }
@@ -140,6 +140,7 @@ def test_cells_share_work_and_a_second_run_has_none(folders, scorers, tmp_path):
     kinds = [operation.kind for operation in {x.operation.key: x.operation for x in tasks}.values()]
     assert sorted(kinds) == ["attack", "saved", "saved", "training", "training", "zero-shot"]
     assert carry_out(options, tmp_path / "out") == (results, [])
+    assert [each["method"] for each in results["cells"][:3]] == ["lrr", "binoculars", "rank"]
 
     alone = write_grid(tmp_path, grid | {"variants": {"rank": variants["rank"]}})
     ranks = [each["regression"] for each in results["cells"] if each["variant"] == "rank"]
@@ -160,6 +161,17 @@ def test_binoculars_fails_alone_and_a_changed_grid_keeps_the_old_results(scorers
     assert done["models"]["scorer"]["name"] == scorers["scorer"]
     carry_out(write_grid(tmp_path, grid | {"test_texts": 4}), tmp_path / "out")
     assert {each.name for each in tmp_path.glob("out/results/*")} == {"grid-cpu", "grid-cpu-2"}
+
+
+def test_one_file_is_halved_by_group_and_a_stand_in_goes_with_its_set(tmp_path):
+    sets = {"toy": {"test": "train.jsonl"}, "gone": False}
+    sets["spare"] = {"train": "x", "test": "x", "stands_in_for": "gone"}
+    grid = {"sets": sets, "shots": [8], "variants": {"tin": {"method": "mine:tin"}}}
+    planning = experiment_job.planning_of(write_grid(tmp_path, grid), MACHINE, runs_code=False)
+    plan = planning.plan(cells_of(planning.grid, tmp_path), MACHINE, None)
+    [cell], tested = plan.cells, plan.benches["toy"].cases
+    assert len(cell.examples) == len(tested) == 8
+    assert not {each.group for each in cell.examples} & {each.group for each in tested}
 
 
 def test_a_grids_training_is_the_one_that_train_does(job, finished):
