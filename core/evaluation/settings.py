@@ -38,7 +38,7 @@ class SourceSettings(Section):
     new_tokens: int = Field(default=170, ge=1)
     min_words: int = Field(default=55, ge=1)
     temperature: float = Field(default=1.0, gt=0)
-    top_k: int = Field(default=0, ge=0)
+    top_k: int = Field(default=50, ge=0)  # what the paper's release of transformers does unasked
     top_p: float = Field(default=1.0, gt=0, le=1)
 
 
