@@ -70,6 +70,7 @@ def test_a_time_out_and_a_missing_key(served):
         ServerGenerator(GeneratorSettings(url=served["url"])).complete([QUESTION])
 
 
+@pytest.mark.slow
 def test_a_whole_run_through_the_server(served, folders, tmp_path):
     rows = [
         replace(row, text=opening(row.text, 15), label=n % 2, group=str(n))

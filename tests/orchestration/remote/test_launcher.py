@@ -108,6 +108,7 @@ def test_detect_takes_its_detector_along(hosts, root):
     assert (there["id"], there["score"]) == ("essay.txt", pytest.approx(here.score, abs=1e-5))
 
 
+@pytest.mark.slow
 def test_a_grid_runs_as_a_job_and_its_tables_come_back(hosts, root):
     _, operator = hosts
     shutil.copytree(root / "tests/stored/v1/detector", operator.home / "stored")
