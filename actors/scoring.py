@@ -25,16 +25,22 @@ def _open(setup: bytes) -> Method:
 
 
 @contextmanager
-def _method(setup: bytes) -> Iterator[Method]:
-    method = _open(setup)
+def leaving_if_stuck() -> Iterator[None]:
     try:
-        yield method
+        yield
     except RuntimeError:
         from core.models.hardware import gpu_is_stuck
 
         if gpu_is_stuck():  # every later text would fail too, so let Ray replace us
             os._exit(1)
         raise
+
+
+@contextmanager
+def _method(setup: bytes) -> Iterator[Method]:
+    method = _open(setup)
+    with leaving_if_stuck():
+        yield method
 
 
 def load(setup: bytes) -> None:

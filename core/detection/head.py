@@ -8,13 +8,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict
 from scipy.special import logsumexp
 
-from core.arrays import Floats
-
-Doubles = NDArray[np.float64]
+from core.arrays import Doubles, Floats
 
 
 class Expert(BaseModel):

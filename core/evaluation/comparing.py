@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 from scipy.stats import ttest_1samp
 
+from core.arrays import Doubles
 from core.evaluation.figures import Figure, percentile_interval
-from core.evaluation.metrics import Doubles
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,9 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
+from core.arrays import Doubles
 from core.evaluation import metrics
 from core.evaluation.attacks.catalogue import headline_attacks
-from core.evaluation.metrics import Doubles
 from core.evaluation.rows import Outcome, Row
 from core.seeds import derive_seed
 from core.texts.records import HUMAN, MACHINE

@@ -6,11 +6,11 @@ The formulas take weights of [resamples, texts], so a figure and its resamples a
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from core.arrays import Doubles
 from core.texts.records import MACHINE, Example
 
-Doubles = NDArray[np.float64]
 _RATES = {"tpr_at_1_fpr": 0.01, "tpr_at_5_fpr": 0.05}
 _Z = 1.959964  # of a 95% interval
 

@@ -7,10 +7,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from actors.scoring import leaving_if_stuck
 from core.errors import MithridateError
 from core.evaluation.operation import Apply, Operation
 from core.models.files import Locate
-from core.models.hardware import gpu_is_stuck
 from core.models.trunks import forget_states
 from orchestration.evaluation.training import Training
 
@@ -28,20 +28,21 @@ def pack(operation: Operation, locate: Locate, secrets: Mapping[str, str]) -> by
     return pickle.dumps((operation, locate, secrets))
 
 
+def _opened(packed: bytes) -> Apply:
+    if packed not in _open:
+        operation, locate, secrets = pickle.loads(packed)
+        os.environ.update(secrets)
+        _open.clear()
+        if isinstance(operation, Training):  # which needs the room
+            forget_states()
+        gc.collect()  # networks have cycles, and the last must go before the next comes
+        _open[packed] = operation.open(locate)
+    return _open[packed]
+
+
 def perform(_: bytes, packed: bytes, texts: list[str]) -> list[Any] | Refused:
     try:
-        if packed not in _open:
-            operation, locate, secrets = pickle.loads(packed)
-            os.environ.update(secrets)
-            _open.clear()
-            if isinstance(operation, Training):  # which needs the room
-                forget_states()
-            gc.collect()  # networks have cycles, and the last must go before the next comes
-            _open[packed] = operation.open(locate)
-        return _open[packed](texts)
+        with leaving_if_stuck():
+            return _opened(packed)(texts)
     except MithridateError as error:
         return Refused(str(error))
-    except RuntimeError:
-        if gpu_is_stuck():  # every later task would fail too, so let Ray replace us
-            os._exit(1)
-        raise
