@@ -52,13 +52,13 @@ class Sample:
         return self.excerpt(_CALIBRATED_WORDS)
 
 
-def _kind(name: str, row: dict[str, str]) -> str:
+def _kind(name: str, file: str, row: dict[str, str]) -> str:
     if row["label"] == "human":
         return "human"
     # OUTFOX sampled at a temperature of 1.3, and RAID's base models from the whole distribution.
     if name == "outfox" or (name == "raid" and "chat" not in row["generator"]):
         return "loose"
-    return "truncated" if name in ("squad", "writing") else "chat"
+    return "truncated" if file.endswith(_OPEN_MODELS) else "chat"
 
 
 def rows_of(data: Path, name: str) -> list[dict[str, str]]:
@@ -66,11 +66,11 @@ def rows_of(data: Path, name: str) -> list[dict[str, str]]:
         return [json.loads(line) for line in file]
 
 
-def _samples(data: Path, name: str) -> list[Sample]:
+def samples_of(data: Path, name: str, files: list[str]) -> list[Sample]:
     found: dict[str, Sample] = {}
-    for file in SETS[name][0]:
+    for file in files:
         for row in rows_of(data, file):
-            text, kind = prepare(row["text"]).normalised, _kind(name, row)
+            text, kind = prepare(row["text"]).normalised, _kind(name, file, row)
             if kind != "human" and file.startswith("d3m"):  # its first 30 tokens are a person's
                 words = text.split()
                 starts = [first for first, _ in sentence_bounds(words, 60) if first >= 24]
@@ -88,8 +88,8 @@ def split_samples(data: Path) -> tuple[list[Sample], list[Sample]]:
     """Those to fit on, and the human texts to calibrate on."""
     fitting: list[Sample] = []
     calibrating: list[Sample] = []
-    for name, (_, humans, machines, spare) in SETS.items():
-        samples = _samples(data, name)
+    for name, (files, humans, machines, spare) in SETS.items():
+        samples = samples_of(data, name, files)
         people = [each for each in samples if each.kind == "human"]
         fitting += [each for each in people if _is_for_fitting(each)][:humans]
         fitting += [each for each in samples if each.kind != "human"][:machines]

@@ -17,18 +17,20 @@ FORMAT_VERSION = 1
 _Stored = TypeVar("_Stored", bound=BaseModel)
 
 
-def check_format(version: object, path: Path) -> None:
-    if version != FORMAT_VERSION:
+def check_format(version: object, path: Path, newest: int = FORMAT_VERSION) -> None:
+    if version not in range(1, newest + 1):
         raise InputError(
-            f"{path} has format version {version}, and this release reads version "
-            f"{FORMAT_VERSION}. Upgrade Mithridate to open it."
+            f"{path} has format version {version}, and this release reads up to version "
+            f"{newest}. Upgrade Mithridate to open it."
         )
 
 
-def read_stored(kind: type[_Stored], path: Path, cure: str) -> _Stored:
+def read_stored(
+    kind: type[_Stored], path: Path, cure: str, newest: int = FORMAT_VERSION
+) -> _Stored:
     try:
         stored = path.read_bytes()
-        check_format(json.loads(stored)["format_version"], path)
+        check_format(json.loads(stored)["format_version"], path, newest)
         return kind.model_validate_json(stored)
     except OSError as error:
         raise InputError(f"{path} can't be read ({error.strerror}). {cure}.") from None

@@ -27,6 +27,7 @@ from orchestration.commands import as_failure, own_command
 from orchestration.placement import ROLES
 from orchestration.progress import say
 from orchestration.react_data import Selection, length_warnings
+from orchestration.react_export import export_detector
 from orchestration.react_loop import train
 from orchestration.react_plan import Options, Plan, check_server, make_plan
 from orchestration.reservations import Planner
@@ -116,7 +117,7 @@ def carry_out(plan: Plan, folder: RunFolder, site: Site) -> None:
     if last.step != Schedule(training, settings).total_steps:
         raise MithridateError("The last checkpoint was damaged as it was written. Check the disk.")
     target = hub.fetch(record.models["target"], "target.model", site.locate)
-    react_outputs.export_detector(record, path, target, last.states["target"], training)
+    export_detector(record, path, target, last.states["target"], training, last.journal)
     last.states.clear()
     react_outputs.write_journal(record, path, last.journal)
     warnings = list(plan.warnings)

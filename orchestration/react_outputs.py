@@ -9,27 +9,21 @@ from typing import Any
 import pyarrow as pa
 from pyarrow import parquet
 
-from core.arrays import State
-from core.detection.calibrating import text_digest
 from core.detection.calibration import band_name
 from core.detection.detector import Detector
-from core.detection.loading import write_calibrated_on, write_trained_on
-from core.detection.saved import Description
+from core.detection.loading import write_calibrated_on
 from core.detection.trained import Trained
 from core.errors import MithridateError
 from core.evaluation.metrics import classification_metrics, length_auroc
-from core.models.hardware import use_threads
-from core.react.settings import Settings
-from core.react.target import Target
-from core.storage import FORMAT_VERSION, atomically, remove
-from core.texts.records import LABEL_NAMES, MACHINE, Example
+from core.storage import FORMAT_VERSION, atomically
+from core.texts.records import LABEL_NAMES, Example
 from orchestration.calibration_run import run_calibration
 from orchestration.journal import Journal
 from orchestration.plots import plot_training
 from orchestration.progress import progress, say
+from orchestration.react_export import DETECTOR_FOLDER
 from orchestration.react_record import Record
 
-DETECTOR_FOLDER = "detector"
 METRICS_FILE = "metrics.json"
 
 _STEPS = pa.schema(
@@ -43,41 +37,6 @@ _REWRITES = pa.schema(
     | dict.fromkeys(("refusals", "human_anchors", "machine_anchors"), pa.list_(pa.string()))
 )
 _SCORES = pa.schema({"id": pa.string(), "label": pa.string(), "score": pa.float64()})
-
-
-def export_detector(
-    record: Record, folder: Path, model: str, state: State, training: Sequence[Example]
-) -> None:
-    """Rebuild the target from its last checkpoint, and save it."""
-    target = Target(model, record.settings, total_steps=1)
-    target.restore_weights(state)
-    use_threads(record.threads)
-    remove(folder / DETECTOR_FOLDER)  # an earlier one may have been copied only in part
-    with atomically(folder / DETECTOR_FOLDER) as draft:
-        save_detector(target, record.settings, record.provenance(), training, draft)
-
-
-def save_detector(
-    target: Target,
-    settings: Settings,
-    models: dict[str, dict[str, str]],
-    training: Sequence[Example],
-    folder: Path,
-) -> None:
-    target.place_boundary(training)
-    machines = sum(example.label == MACHINE for example in training)
-    description = Description(
-        max_tokens=target.classifier.max_tokens,
-        passage_words=settings.training.excerpt_words,
-        humans=len(training) - machines,
-        machines=machines,
-        models=models,
-        # Detectors get shared, and the address of a private server shouldn't go with them.
-        settings=settings.model_dump(exclude={"generator": {"url", "api_key_variable"}}),
-    )
-    target.classifier.save(folder)
-    description.write(folder)
-    write_trained_on(folder, {text_digest(example.text) for example in training})
 
 
 def calibrate(folder: Path, texts: Sequence[str]) -> dict[str, int]:

@@ -123,10 +123,8 @@ def _settings(
     base = [preset_named(PRESETS, preset), DEMO_SETTINGS if is_demo else {}]
     if before and preset != before.preset:
         refuse_changes([f"--preset was {before.preset}, and is now {preset}"])
-    if before:
-        # Without a file it stands on its own settings, since a later release's presets may differ.
-        kept = {"seed", "shots"} if options.config else None
-        base.append(before.settings.model_dump(include=kept))
+    if before:  # it stands on its own settings, since a later release's presets may differ
+        base.append(before.settings.model_dump())
     from_file = read_overrides(options.config) if options.config else {}
     settings = resolve(*base, from_file, options.overrides)
     backend: str

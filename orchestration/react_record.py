@@ -43,8 +43,13 @@ def weighty_settings(settings: Settings) -> dict[str, Any]:
     """Those that could change the weights."""
     how_to_reach = {"url", "connections", "api_key_variable", "timeout_seconds", "retries"}
     free: Any = {"recovery": True, "generator": how_to_reach}
+    if not settings.probe.enabled:
+        free["probe"] = True
     return settings.model_dump(exclude=free)
 
 
 def changed_settings(before: Settings, now: Settings) -> list[str]:
-    return differences(weighty_settings(before), weighty_settings(now))
+    old, new = (
+        weighty_settings(each) | {"probe": each.probe.model_dump()} for each in (before, now)
+    )
+    return differences(old, new)

@@ -12,15 +12,17 @@ from safetensors import SafetensorError
 from scipy.special import expit
 
 from core.detection.method import Method
+from core.detection.probe import Probe
 from core.detection.results import Scored
 from core.detection.saved import DESCRIPTION_FILE, read_description
 from core.errors import InputError
 from core.models.classifier import Classifier
-from core.models.files import Locate, model_files
+from core.models.files import PROBE_FILE, Locate, model_files
 from core.storage import file_digest
 from core.texts.passages import split_passages
 
-_NEAR_EVEN = 0.35  # in log-odds: nearly three times what int8 or bf16 usually moves them
+# Two or three times what int8 or bf16 usually moves a score: in log-odds, and before a probe's gain.
+_NEAR_EVEN, _PROBE_NEAR_EVEN = 0.35, 0.08
 
 
 @dataclass(frozen=True)
@@ -30,8 +32,8 @@ class Trained:
 
     @cached_property
     def fingerprint(self) -> str:
-        read_description(self.folder)
-        names = ("config.json", "model.safetensors", "tokenizer.json", DESCRIPTION_FILE)
+        names = ["config.json", "model.safetensors", "tokenizer.json", DESCRIPTION_FILE]
+        names += [PROBE_FILE] * read_description(self.folder).has_probe
         try:
             digests = "".join(file_digest(self.folder / name) for name in names)
         except OSError as error:
@@ -56,7 +58,8 @@ class Trained:
 
 
 class Classifying(Method):
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, alone: bool = False) -> None:
+        """`alone` leaves out any probe, and scores by the classifier's own head."""
         self._folder = folder
         self._description = description = read_description(folder)
         try:
@@ -65,6 +68,10 @@ class Classifying(Method):
             self._classifier = Classifier(folder, description.max_tokens)
             if self._classifier.has_new_weights:
                 raise ValueError("some weights are missing")
+            is_probed = description.has_probe and not alone
+            self._probe = probe = Probe.read(folder / PROBE_FILE) if is_probed else None
+            if probe and probe.encoder != self._classifier.trunk_digest(probe.depth):
+                raise ValueError("its probe was made for other weights")
             self._classifier.speed_up()
         except (OSError, ValueError, KeyError, SafetensorError) as error:
             raise _damaged(folder, error) from None
@@ -81,13 +88,19 @@ class Classifying(Method):
 
     def _begin(self, text: str, normalised: str) -> Scored:
         passages = split_passages(normalised, self._description.passage_words)
-        words = [len(passage.split()) for passage in passages]
-        score = float(np.average(self._classifier.score(passages), weights=words))
-        if abs(score) < _NEAR_EVEN:  # so that rounding doesn't choose its side of one half
-            score = float(np.average(self._exact.score(passages), weights=words))
+        score = self._log_odds(self._classifier, passages)
+        near = _PROBE_NEAR_EVEN * self._probe.gain if self._probe else _NEAR_EVEN
+        if abs(score) < near:  # so that rounding doesn't choose its side of one half
+            score = self._log_odds(self._exact, passages)
         if not np.isfinite(score):
             raise InputError(f"The detector in {self._folder} is damaged: its score is {score}.")
-        return Scored(score, sum(words), float(expit(score)))
+        return Scored(score, len(normalised.split()), float(expit(score)))
+
+    def _log_odds(self, classifier: Classifier, passages: list[str]) -> float:
+        if self._probe:
+            return self._probe.score(classifier.activity(passages, self._probe.depth))
+        words = [len(passage.split()) for passage in passages]
+        return float(np.average(classifier.score(passages), weights=words))
 
 
 def _damaged(folder: Path, error: Exception) -> InputError:

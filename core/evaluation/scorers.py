@@ -66,6 +66,7 @@ class SavedScoring(Operation):
     size: int
     origin: dict[str, Any]
     has_siblings: bool = False
+    alone: bool = False  # a trained classifier, without its probe
 
     @classmethod
     def of(cls, title: str, saved: Saved, has_siblings: bool = False) -> Self:
@@ -78,6 +79,9 @@ class SavedScoring(Operation):
             has_siblings=has_siblings,
         )
 
+    def classifier_alone(self) -> Self:
+        return self.model_copy(update={"alone": True, "key": key_of("alone", self.key)})
+
     def model_names(self) -> list[str]:
         return self.names
 
@@ -89,7 +93,7 @@ class SavedScoring(Operation):
 
     def open(self, locate: Locate = str) -> Apply:
         saved = read_saved(Path(locate(self.names[0])))
-        method = saved.open(locate)
+        method = Classifying(saved.folder, alone=True) if self.alone else saved.open(locate)
         if self.has_siblings and isinstance(method, Classifying):
             method.share_trunk()
         rule = rule_for(saved, DEFAULT_RATE, None) if saved.calibration else None

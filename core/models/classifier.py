@@ -1,5 +1,6 @@
 """A transformers classifier of human and machine text."""
 
+import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -80,6 +81,7 @@ class Classifier:
         self._head.register_forward_pre_hook(self._keep_features)
         self._features = torch.empty(0)
         self._frozen: list[nn.Module] = []
+        self._trunk: Trunk | None = None
         # A GPU is idle on small batches; a CPU pays for every padded token.
         self._batch_limits = (16384, 0.5) if self._device.type == "cuda" else (1024, 0.15)
 
@@ -111,8 +113,16 @@ class Classifier:
         if self.network.config.model_type in _FAST_FAMILIES and self._device.type == "cpu":
             encoder = self.network.base_model.encoder
             if 0 < trained_layers < len(encoder.layer):
-                trunk = Trunk(origin, encoder.layer[:-trained_layers])
-                encoder.layer = nn.ModuleList([trunk, *encoder.layer[-trained_layers:]])
+                self._trunk = Trunk(encoder.layer[:-trained_layers], origin)
+                encoder.layer = nn.ModuleList([self._trunk, *encoder.layer[-trained_layers:]])
+
+    def trunk_digest(self, depth: int) -> str:
+        """Tells the lowest layers from any others, and from themselves once trained."""
+        if self.network.config.model_type not in _FAST_FAMILIES:
+            return ""
+        layers = self.network.base_model.encoder.layer[:depth]
+        biases = torch.cat([each.intermediate.dense.bias for each in layers])
+        return hashlib.sha256(biases.detach().cpu().numpy().tobytes()).hexdigest()
 
     def train_only_top(self, layers: int) -> None:
         """Freeze all but the top `layers`. With 0, or shared layers as in ALBERT, all train."""
@@ -149,6 +159,19 @@ class Classifier:
         margins = _margins(self._forward([window for each in windows for window in each]))
         parts = np.split(margins, np.cumsum([len(each) for each in windows])[:-1])
         return np.array([part.mean() for part in parts], dtype=np.float32)
+
+    @torch.inference_mode()
+    def activity(self, passages: Sequence[str], depth: int) -> Floats:
+        """Each neuron's mean over all of the tokens, in the lowest `depth` layers at least."""
+        base = self.network.eval().base_model
+        trunk = self._trunk or Trunk(base.encoder.layer[:depth])
+        total, count = torch.zeros((), device=self._device), 0
+        for row in (window for each in passages for window in self._windows(each, even=True)):
+            with torch.autocast(self._device.type, torch.bfloat16, enabled=self._bf16):
+                states = base.embeddings(input_ids=torch.tensor([row], device=self._device))
+                total = total + trunk.read(states).activity * (len(row) - 2)
+            count += len(row) - 2
+        return (total / count).cpu().numpy()
 
     def direction(self) -> Floats:
         """The w of margin = w · features + b."""

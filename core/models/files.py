@@ -9,7 +9,8 @@ from core.storage import file_digest
 WEIGHTS = "model*.safetensors"
 # All that some older public models have. torch's weights_only reader runs no code from them.
 OLD_WEIGHTS = "pytorch_model*.bin"
-OTHER_FILES = ["*.json", "*.txt", "*.model", "*.spm", "*.jinja"]
+PROBE_FILE = "probe.safetensors"  # a trained detector's
+OTHER_FILES = ["*.json", "*.txt", "*.model", "*.spm", "*.jinja", PROBE_FILE]
 
 # From a model's name, as the user gave it, to the name that it has on this machine.
 Locate = Callable[[str], str]

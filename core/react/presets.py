@@ -6,10 +6,11 @@ from core.react.settings import Settings
 from core.settings import Overrides, layered, merge
 
 _CPU: Overrides = {
-    "target": {"learning_rate": 3e-5, "trained_layers": 4, "max_tokens": 256},
+    "target": {"learning_rate": 3e-5, "trained_layers": 3, "max_tokens": 256},
     # The generator is shown only an anchor's opening, so the surrogate judges only that.
     "surrogate": {"max_tokens": 48},
     "training": {
+        "adversarial_epochs": 1,
         "round_size": 32,
         "excerpt_words": 120,
         "balanced_batches": True,
@@ -26,9 +27,11 @@ _CPU: Overrides = {
     "prompt": {"anchor_words": 30, "passage_words": 40},
     "gate": {"attempts": 4},
     "pool": {"exact": False},
+    "probe": {"enabled": True},
     "recovery": {"reply_seconds": 300},
 }
 _GPU: Overrides = {
+    "training": {"adversarial_epochs": 3},
     "generator": {"model": "HuggingFaceTB/SmolLM2-1.7B-Instruct", "batch_size": 32},
     "recovery": {"reply_seconds": 900},  # vLLM compiles its kernels as it starts
 }

@@ -92,6 +92,12 @@ class PoolSettings(Section):
     refresh: int = Field(default=4, ge=0)
 
 
+class ProbeSettings(Section):
+    enabled: bool = False
+    rewrite_score: float = Field(default=0.5, ge=0, le=1)
+    max_texts: int = Field(default=2000, ge=2, le=4000)  # memory grows with its square
+
+
 class RecoverySettings(Section):
     """These don't change the weights, so a resumed run may change them."""
 
@@ -113,4 +119,5 @@ class Settings(Section):
     prompt: PromptSettings = PromptSettings()
     gate: GateSettings = GateSettings()
     pool: PoolSettings = PoolSettings()
+    probe: ProbeSettings = ProbeSettings()
     recovery: RecoverySettings = RecoverySettings()

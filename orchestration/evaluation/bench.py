@@ -30,6 +30,7 @@ class Bench(BaseModel):
     source: Continuation | None = None  # if so, the cases are human texts for it to continue
     attacks: list[AnyAttack] = []
     attacked_texts: int = 0  # of each label, for each attack; 0 is all
+    attack_humans: bool = True
 
     def digest(self) -> str:
         """Of the clean texts."""
@@ -72,6 +73,7 @@ class Layout:
     data: Path = Path()  # where those are
     code: Path | None = Path()  # where plug-ins are
     describe: hub.Describe = hub.describe
+    attack_humans: bool = True
 
 
 def lay_out(
@@ -108,7 +110,13 @@ def lay_out(
     for title, count in Counter(each.title for each in attacks).items():
         if count > 1:
             raise InputError(f"Two attacks are named {title}. Name a file's as in NAME=FILE.")
-    return Bench(cases=cases, source=continuation, attacks=attacks, attacked_texts=limit)
+    return Bench(
+        cases=cases,
+        source=continuation,
+        attacks=attacks,
+        attacked_texts=limit,
+        attack_humans=layout.attack_humans,
+    )
 
 
 def _unseen(file: AttackFile, trained_on: Collection[str]) -> AttackFile:

@@ -108,7 +108,8 @@ def _cell(plan: Plan, cell: PlannedCell) -> Asking[Measured]:
     made_by = cell.made_by
     if isinstance(scorer, Training):
         made_by = made_by | {"folder": f"{DETECTORS_FOLDER}/{scorer.key}"}
-        [[scorer]] = yield [Need(scorer, [""])]
+        [[trained]] = yield [Need(scorer, [""])]
+        scorer = trained.classifier_alone() if cell.classifier_alone else trained
         assert scorer
     outcome = yield from trial(bench, scorer, cell.examples, cell.statistic)
     summary = summarise(outcome)

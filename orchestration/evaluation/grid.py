@@ -38,6 +38,7 @@ class SetSpec(Section):
 
 class VariantSpec(Section):
     train: Literal["", "react", "plain"] = ""
+    classifier_alone: bool = False  # scored without its probe
     method: str = ""
     model: str = ""
     machine_label: str | int | None = None
@@ -51,6 +52,8 @@ class VariantSpec(Section):
             raise ValueError("give exactly one of train, method and model")
         if self.method and self.method not in zero_shot.METHODS and not is_plugin(self.method):
             raise ValueError(f"choose from {', '.join(zero_shot.METHODS)}, or give module:object")
+        if self.classifier_alone and self.train != "react":
+            raise ValueError('classifier_alone goes with train = "react"')
         has_settings = self.train or self.method in zero_shot.METHODS
         if (self.settings or self.sweep or self.white_box) and not has_settings:
             raise ValueError("a model or a plug-in takes no settings")
@@ -69,6 +72,7 @@ class Grid(Section):
     seeds: list[int] = Field(default=[66], min_length=1)
     test_texts: int = Field(default=0, ge=0)
     attacked_texts: int = Field(default=0, ge=0)
+    attack_humans: bool = True
     attacks: list[str] = []
     sources: list[str] = []  # models that each write a version of every set
     figures: list[str] = Field(default=["accuracy", "auroc", "attack_success"], min_length=1)

@@ -48,6 +48,7 @@ class PlannedCell(BaseModel):
     variant: str
     detector: Detector | None = None
     made_by: dict[str, Any] = {}  # its own detector, whoever else's pass it shares
+    classifier_alone: bool = False
     statistic: str = ""
     examples: list[Case] = []  # for a raw statistic's regression
     problem: str = ""  # why it can't be run
@@ -167,6 +168,7 @@ class Planning:
                 attack_settings(grid),
                 grid.test_texts,
                 grid.attacked_texts,
+                attack_humans=grid.attack_humans,
                 data=self.data,
                 code=self.code,
                 describe=self.once.describe,
@@ -194,6 +196,7 @@ class Planning:
                 for role, name in cell.models().items()
             }
             planned.detector = Training.of(f"training {planned}", cell.settings, models, shots)
+            planned.classifier_alone = cell.spec.classifier_alone
         else:
             key = ("scorer", cell.variant, cell.settings)
             planned.detector = self.once(key, lambda: self._scorer(cell))

@@ -18,7 +18,7 @@ from core.react.settings import GeneratorSettings, Settings
 from core.react.target import Target
 from core.texts.records import Example
 from orchestration.journal import Journal
-from orchestration.react_outputs import save_detector
+from orchestration.react_export import save_detector
 from orchestration.react_record import provenance, weighty_settings
 from orchestration.react_steps import Steps
 from orchestration.resources import estimate_needs
@@ -89,16 +89,15 @@ class Training(Operation):
         return lambda _: [self._files(locate)]
 
     def _files(self, locate: Locate) -> dict[str, bytes]:
-        target = self._train(
-            {role: hub.fetch(model, f"{role}.model", locate) for role, model in self.models.items()}
-        )
+        folders = {role: hub.fetch(x, f"{role}.model", locate) for role, x in self.models.items()}
+        target = self._train(folders, journal := Journal())
         served = self.settings.generator if self.settings.training.adversarial_epochs else None
         with TemporaryDirectory() as folder:
             models = provenance(self.models, served)
-            save_detector(target, self.settings, models, self.examples, Path(folder))
+            save_detector(target, self.settings, models, self.examples, journal, Path(folder))
             return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
 
-    def _train(self, folders: Mapping[str, str]) -> Target:
+    def _train(self, folders: Mapping[str, str], journal: Journal) -> Target:
         settings, schedule = self.settings, Schedule(self.examples, self.settings)
         if not settings.training.adversarial_epochs:  # the surrogate would never be asked
             target = Target(folders["target"], settings, schedule.total_steps)
@@ -112,7 +111,7 @@ class Training(Operation):
             )
             for role, service in SERVICES.items()
         }
-        steps = Steps(team, schedule, settings, Journal())
+        steps = Steps(team, schedule, settings, journal)
         for step in range(total):
             (steps.clean if step < schedule.clean_steps else steps.adversarial)(step)
         service = team["target"].service

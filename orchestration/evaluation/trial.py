@@ -52,6 +52,7 @@ def trial(
     """With a `statistic`, the score is that one of the parts of the scorer's answer."""
     clean = yield from clean_cases(bench)
     targets = first_per_label(clean, bench.attacked_texts or len(clean))
+    targets = [each for each in targets if bench.attack_humans or each.label == MACHINE]
     live = [each for each in bench.attacks if not isinstance(each, AttackFile)]
     *rewritten, answers = yield [*(_need(each, targets) for each in live), _need(scorer, clean)]
     outcome = Outcome(_rows(clean, answers, statistic), {}, {})

@@ -1,0 +1,79 @@
+"""A Gaussian process over the activity of a classifier's untrained neurons.
+
+The atlas says which neurons tell authors apart, and holds some typical texts. A probe is the atlas
+once it has seen a user's examples. docs/method.md has the reasons.
+"""
+
+import json
+from dataclasses import dataclass, fields
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+from safetensors import safe_open
+from safetensors.numpy import save
+
+from core.arrays import Doubles, Floats
+from core.storage import FORMAT_VERSION, check_format
+
+ATLAS_FILE = Path(__file__).with_name("atlas.safetensors")
+_SCALARS = ("encoder", "depth", "gain")
+_BANDWIDTH = 3.0  # two texts of one kind are about 2 apart, squared
+_SHARED = 0.1  # the variance of an offset that all texts have in common
+
+
+@dataclass(frozen=True)
+class Probe:
+    """A text's point is its scaled neurons, and then their estimates of the token statistics."""
+
+    encoder: str  # a digest of the layers that it was made for
+    depth: int  # how many those are
+    gain: float  # from the scale of the labels, -1 and 1, to log-odds
+    neurons: NDArray[np.int32]
+    centre: Floats
+    scale: Floats
+    statistics: Floats  # [neurons, statistics]
+    slope: Floats  # with `bias`, the score of a point that is far from every landmark
+    bias: Floats
+    landmarks: NDArray[np.float16]  # [landmarks, width of a point]
+    weights: Doubles  # of the landmarks; in the atlas, their labels as -1 and 1
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        with safe_open(path, "numpy") as file:
+            about = json.loads((file.metadata() or {})["mithridate"])
+            check_format(about["format_version"], path)
+            arrays = {name: file.get_tensor(name) for name in file.offset_keys()}
+        return cls(**{name: about[name] for name in _SCALARS}, **arrays)
+
+    def write(self, path: Path) -> None:
+        values = {each.name: getattr(self, each.name) for each in fields(self)}
+        about = {"format_version": FORMAT_VERSION} | {name: values.pop(name) for name in _SCALARS}
+        arrays = {name: np.ascontiguousarray(value) for name, value in values.items()}
+        path.write_bytes(save(arrays, {"mithridate": json.dumps(about)}))
+
+    def locate(self, activity: Floats) -> Floats:
+        """The point of a text, or of each row's."""
+        scaled = (activity[..., self.neurons] - self.centre) * self.scale
+        return np.concatenate([scaled, scaled @ self.statistics], axis=-1)
+
+    def trend(self, points: Floats) -> Floats:
+        return points @ self.slope + self.bias
+
+    @cached_property
+    def _landmarks(self) -> Doubles:
+        return self.landmarks.astype(np.float64)
+
+    def score(self, activity: Floats) -> float:
+        """The log-odds of machine."""
+        point = self.locate(activity)[None]
+        near = similarity(point.astype(np.float64), self._landmarks)
+        return self.gain * float((self.trend(point) + near @ self.weights)[0])
+
+
+def similarity(rows: Doubles, columns: Doubles) -> Doubles:
+    lengths = [np.einsum("ij,ij->i", each, each) for each in (rows, columns)]
+    distances = lengths[0][:, None] + lengths[1] - 2 * rows @ columns.T
+    return np.asarray(np.exp(-distances / _BANDWIDTH) + _SHARED)
