@@ -49,7 +49,8 @@ def test_a_small_demo_with_real_models_from_a_wheel(source, tmp_path):
     with Run(tmp_path, "--shots", 8, "--config", "short.toml", python=python) as run:
         run.finish()
     out = tmp_path / "runs/demo"
-    assert json.loads((out / "metrics.json").read_text())["auroc"] > 0.5
+    assert json.loads((out / "metrics.json").read_text())["auroc"] > 0.8
+    assert (out / "detector/probe.safetensors").exists()
     rows = parquet.read_table(out / "rewrites.parquet").to_pylist()
     assert sum(bool(row["rewrite"]) and row["rewrite"] != row["source"] for row in rows) >= 4
 

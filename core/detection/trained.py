@@ -21,7 +21,7 @@ from core.models.files import PROBE_FILE, Locate, model_files
 from core.storage import file_digest
 from core.texts.passages import split_passages
 
-# Two or three times what int8 or bf16 usually moves a score: in log-odds, and before a probe's gain.
+# Two or three times what rounding usually moves a score: in log-odds, and before a probe's gain.
 _NEAR_EVEN, _PROBE_NEAR_EVEN = 0.35, 0.08
 
 

@@ -3,10 +3,12 @@
 import json
 import random
 
+import numpy as np
 import torch
 import transformers
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
+from core.detection.probe import Probe
 from core.react.presets import PRESETS, resolve
 from core.settings import merge
 from core.texts.records import HUMAN, LABEL_NAMES, MACHINE, Example
@@ -66,7 +68,7 @@ def overrides(folders, **changes):
         "target": {"model": folders["target"], "trained_layers": 1, "learning_rate": 5e-3},
         "surrogate": {"model": folders["surrogate"], "learning_rate": 1e-3},
         "generator": {"model": folders["generator"], "backend": "transformers"},
-        "training": {"round_size": 6, "precision": "fp32"},
+        "training": {"adversarial_epochs": 3, "round_size": 6, "precision": "fp32"},
         "gate": {
             "min_shared_topic": 0.0,
             "min_length": 0.0,
@@ -79,6 +81,24 @@ def overrides(folders, **changes):
 
 def settings(folders, **changes):
     return resolve(PRESETS["cpu"], overrides(folders, **changes))
+
+
+def atlas(encoder="", neurons=64, spread=1.0):
+    """Of the target's lowest layer, whose neurons vary by about `spread`."""
+    draw = np.random.default_rng(0)
+    return Probe(
+        encoder,
+        depth=1,
+        gain=1.0,
+        neurons=np.arange(neurons, dtype=np.int32),
+        centre=np.zeros(neurons, dtype=np.float32),
+        scale=np.full(neurons, neurons**-0.5 / spread, dtype=np.float32),
+        statistics=draw.normal(0, 0.1, (neurons, 2)).astype(np.float32),
+        slope=draw.normal(0, 0.1, neurons + 2).astype(np.float32),
+        bias=np.array([0.1], dtype=np.float32),
+        landmarks=draw.normal(0, neurons**-0.5, (2, neurons + 2)).astype(np.float16),
+        weights=np.array([-1.0, 1.0]),
+    )
 
 
 def examples(pairs, words=20):

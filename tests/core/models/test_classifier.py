@@ -70,6 +70,19 @@ def test_speeding_up_keeps_the_margins_and_each_text_to_itself(
     assert bf16 or classifier.score(texts[:1]) == pytest.approx(fast[:1], abs=1e-5)
 
 
+def test_activity_is_each_neurons_mean_over_the_tokens_of_all_windows(folders):
+    classifier = Classifier(folders["target"], max_tokens=6)
+    network, rows = transformers.AutoModel.from_pretrained(folders["target"]), []
+    network.encoder.layer[0].intermediate.register_forward_hook(
+        lambda _, __, neurons: rows.append(neurons[0, 1:-1])
+    )
+    tokenizer = AutoTokenizer.from_pretrained(folders["target"])
+    for window in ("oak1 oak2 tin3", "tin4 oak5 tin6", "oak7"):
+        network(**tokenizer(window, return_tensors="pt"))
+    found = classifier.activity(["oak1 oak2 tin3 tin4 oak5 tin6", "oak7"], depth=1)
+    assert found == pytest.approx(torch.cat(rows).mean(0).tolist(), abs=1e-6)
+
+
 def test_no_network_takes_kernels_from_the_hub(folders):
     networks = [
         Classifier(folders["target"], 64).network,

@@ -199,7 +199,7 @@ def test_sharing_untrained_layers_changes_no_score(folders, tmp_path):
         method.share_trunk()
     assert [list(map(method.whole, texts)) for method in methods] == apart
     assert apart[0] != apart[1]
-    assert len(trunks._memory.states) == len(texts)
+    assert len(trunks._memory.passes) == len(texts)
 
 
 def test_a_dry_run_lists_needs_and_substitutes_and_runs_nothing(tmp_path, monkeypatch):
