@@ -1,1 +1,1 @@
-"""Thin Ray services around the parties in core.react."""
+"""React's parties as services, and the fan-out's tasks."""

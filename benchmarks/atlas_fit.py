@@ -12,8 +12,8 @@ import numpy as np
 from sklearn.cluster import KMeans
 from sklearn.linear_model import Ridge
 
-from benchmarks.built_in_data import Sample, opening_of, rows_of, samples_of, split_samples
-from benchmarks.readings import KeptReader
+from benchmarks.support.built_in_data import Sample, opening_of, rows_of, samples_of, split_samples
+from benchmarks.support.readings import KeptReader
 from core.arrays import Floats
 from core.detection.features import STATISTICS
 from core.detection.probe import ATLAS_FILE, Probe

@@ -12,9 +12,9 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
-from benchmarks.built_in_data import Sample, split_samples
-from benchmarks.built_in_rewrites import rewritten
-from benchmarks.readings import MODELS, KeptReader
+from benchmarks.support.built_in_data import Sample, split_samples
+from benchmarks.support.built_in_rewrites import rewritten
+from benchmarks.support.readings import MODELS, KeptReader
 from core.arrays import Floats
 from core.detection.built_in import BUILT_IN_FOLDER, BuiltIn, Weighing
 from core.detection.calibrating import text_digest

@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
-from benchmarks.built_in_data import opening_of, split_samples
-from benchmarks.built_in_samples import UNSEEN, labelled, mixed, pairs, spliced
-from benchmarks.readings import KeptReader
-from benchmarks.spans import span_figures
+from benchmarks.support.built_in_data import opening_of, split_samples
+from benchmarks.support.built_in_unseen import UNSEEN, labelled, mixed, pairs, spliced
+from benchmarks.support.readings import KeptReader
+from benchmarks.support.spans import span_figures
 from core.detection.built_in import BuiltIn, Weighing
 from core.detection.calibration import DEFAULT_RATE
 from core.detection.loading import load_saved, rule_for

@@ -17,20 +17,21 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks.loopback import loopback_nodes
-from benchmarks.pools import ready_pool
-from benchmarks.stand_ins import Replaying
+from benchmarks.support.loopback import loopback_nodes
+from benchmarks.support.pools import ready_pool
+from benchmarks.support.stand_ins import Replaying
 from core.d3m.score import Chunk, Subject
 from core.detection.zero_shot import ZeroShot
-from orchestration.demo import demo_examples
-from orchestration.fan_out import fan_out
+from orchestration.cluster.sites import AttachedCluster, ThisMachine
+from orchestration.react.demo import demo_examples
+from orchestration.run_files import SCORES_FILE
 from orchestration.run_folder import RunFolder
-from orchestration.scores_file import SCORES_FILE, write_scores
-from orchestration.scoring_job import prepare
-from orchestration.scoring_options import Choice
-from orchestration.scoring_work import open_ledger
-from orchestration.segments import Segments
-from orchestration.sites import AttachedCluster, ThisMachine
+from orchestration.scoring.fan_out import fan_out
+from orchestration.scoring.job import prepare
+from orchestration.scoring.options import Choice
+from orchestration.scoring.scores_file import write_scores
+from orchestration.scoring.segments import Segments
+from orchestration.scoring.work import open_ledger
 
 _PARTS = 5
 

@@ -6,11 +6,11 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from benchmarks.d3m_data import reported_sets
-from benchmarks.loopback import loopback_nodes
-from benchmarks.pools import ready_pool
+from benchmarks.support.loopback import loopback_nodes
+from benchmarks.support.pools import ready_pool
 from core.detection.zero_shot import ZeroShot
-from orchestration.fan_out import fan_out
-from orchestration.sites import AttachedCluster
+from orchestration.cluster.sites import AttachedCluster
+from orchestration.scoring.fan_out import fan_out
 
 
 def main(data: Path) -> None:

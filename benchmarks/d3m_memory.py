@@ -14,18 +14,19 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks.pools import ready_pool
-from benchmarks.stand_ins import Counting
+from benchmarks.support.pools import ready_pool
+from benchmarks.support.stand_ins import Counting
 from core.detection.results import Scored
 from core.detection.settings import TaskSettings
 from core.detection.zero_shot import ZeroShot
-from orchestration.fan_out import fan_out
+from orchestration.cluster.sites import ThisMachine
+from orchestration.run_files import SCORES_FILE
 from orchestration.run_folder import RunFolder
-from orchestration.scores_file import SCORES_FILE, write_scores
-from orchestration.scoring_job import prepare
-from orchestration.scoring_options import Choice
-from orchestration.scoring_work import open_ledger
-from orchestration.sites import ThisMachine
+from orchestration.scoring.fan_out import fan_out
+from orchestration.scoring.job import prepare
+from orchestration.scoring.options import Choice
+from orchestration.scoring.scores_file import write_scores
+from orchestration.scoring.work import open_ledger
 
 SIZES, THROUGH_RAY = (100, 1_000_000), 10_000
 

@@ -12,8 +12,8 @@ import numpy as np
 import tomli_w
 from pyarrow import parquet
 
-from benchmarks.auroc import resampled, with_interval
 from benchmarks.d3m_data import SETS, reported_sets, write_texts
+from benchmarks.support.auroc import resampled, with_interval
 from core.d3m.score import Chunk, Subject, Tally, Values
 from core.detection.results import Scored
 from core.detection.settings import PRESETS, SINGLE_PASS, Settings

@@ -12,9 +12,9 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.auroc import resampled, with_interval
 from benchmarks.d3m_data import SETS, reported_sets
-from benchmarks.usual_loop import UsualLoop
+from benchmarks.support.auroc import resampled, with_interval
+from benchmarks.support.usual_loop import UsualLoop
 from core.d3m.score import Subject
 from core.detection.settings import PRESETS, Settings
 from core.detection.zero_shot import ZeroShot

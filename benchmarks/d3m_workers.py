@@ -5,9 +5,9 @@ import time
 from pathlib import Path
 
 from benchmarks.d3m_data import reported_sets
-from benchmarks.pools import ready_pool
+from benchmarks.support.pools import ready_pool
 from core.detection.zero_shot import ZeroShot
-from orchestration.fan_out import fan_out
+from orchestration.scoring.fan_out import fan_out
 
 
 def main(data: Path) -> None:

@@ -5,7 +5,7 @@ import time
 from itertools import cycle, islice
 
 from mithridate import Detector
-from orchestration.demo import demo_examples
+from orchestration.react.demo import demo_examples
 
 if __name__ == "__main__":
     detector, words = Detector.load(), " ".join(each.text for each in demo_examples()).split()

@@ -1,4 +1,4 @@
-"""A trained detector against transformers' fp32 pipeline on the same weights.
+"""A trained detector against transformers' fp32 pipeline on its classifier.
 
 python -m benchmarks.detect_speed DETECTOR TEXTS [COUNT]
 """
@@ -11,6 +11,10 @@ from typing import Any
 import numpy as np
 import transformers
 
+from core.detection.description import read_description
+from core.detection.probe import Probe
+from core.models.classifier import Classifier
+from core.models.files import PROBE_FILE
 from core.models.hub import quieten
 from core.texts.labelled import read_labelled
 from core.texts.passages import opening
@@ -27,17 +31,19 @@ def main(folder: Path, file: Path, count: int) -> None:
     ours = Detector.load(folder)
     theirs: Any = transformers.pipeline("text-classification", str(folder))
     seconds, found = np.zeros(2), []
+    probe = Probe.read(folder / PROBE_FILE) if (folder / PROBE_FILE).exists() else None
+    exact = Classifier(folder, read_description(folder).max_tokens)
     for text in texts:  # in turns, so that both meet the same machine
         began = time.perf_counter()
         [result], between = ours.detect([text]), time.perf_counter()
-        [top] = theirs(text, truncation=True)
+        theirs(text, truncation=True)
         seconds += [between - began, time.perf_counter() - between]
-        odds = np.log(top["score"] / (1 - top["score"]))
-        found.append((result.score, odds if top["label"] == "machine" else -odds))
+        odds = probe.score(exact.activity([text], probe.depth)) if probe else exact.score([text])[0]
+        found.append((result.score, odds))
     scores, rates = np.array(found), len(texts) / seconds
     same = np.sum((scores[:, 0] >= 0) == (scores[:, 1] >= 0))
     print(f"{rates[0]:.1f} texts a second against {rates[1]:.1f}: {rates[0] / rates[1]:.2f}x")
-    print(f"Same verdict at 0.5: {same}/{len(texts)}; scores differ by {np.diff(scores).std():.2f}")
+    print(f"Same side as fp32: {same}/{len(texts)}; scores differ by {np.diff(scores).std():.2f}")
 
 
 if __name__ == "__main__":

@@ -19,14 +19,14 @@ from core.react.presets import PRESETS, resolve
 from core.react.schedule import Schedule
 from core.texts.passages import opening, split_passages
 from core.texts.splits import sample_per_label
-from orchestration.journal import Journal
-from orchestration.placement import ROLES, Training
-from orchestration.react_data import load_examples
-from orchestration.react_steps import Steps, rate
-from orchestration.reservations import Planner
-from orchestration.resources import this_machine
+from orchestration.cluster.machine import this_machine
+from orchestration.cluster.placement import ROLES, TrainingRequest
+from orchestration.cluster.reservations import Planner
+from orchestration.react.data import load_examples
+from orchestration.react.journal import Journal
+from orchestration.react.steps import Steps, rate
+from orchestration.react.team import Team
 from orchestration.session import local_ray
-from orchestration.team import Team
 
 _THREADS = min(joblib.cpu_count(), 2)
 
@@ -44,7 +44,7 @@ def _closeness(margins: Floats, texts: list[str], row: Any) -> dict[str, Any]:
 
 def _measure(setups: dict[str, Setup], schedule: Schedule, texts: list[str]) -> dict[str, Any]:
     """The second round: the first scores the whole pool once, which is timed apart."""
-    planner = Planner(this_machine, Training({"generator": 0}, False, _THREADS))
+    planner = Planner(this_machine, TrainingRequest({"generator": 0}, False, _THREADS))
     team, journal = Team(planner, {}, patience=900), Journal()
     team.start(setups | {"pool": replace(setups["pool"], texts=texts)}, 0, {})
     steps = Steps(team, schedule, setups["pool"].settings, journal)
@@ -82,7 +82,8 @@ def main(data: Path, size: int = 2000, words: int = 60, seed: int = 66) -> None:
     They are cut to WORDS words: the cheaper the rest of a step, the more the pool would show.
     """
     hub.quieten()
-    settings = resolve(PRESETS["cpu"], {"seed": seed, "generator": {"backend": "transformers"}})
+    changes = {"generator": {"backend": "transformers"}, "training": {"adversarial_epochs": 3}}
+    settings = resolve(PRESETS["cpu"], changes, {"seed": seed})
     examples = load_examples(data / "train.jsonl.gz")
     shots = sample_per_label(examples, 16, seed)
     schedule = Schedule([replace(each, text=opening(each.text, words)) for each in shots], settings)

@@ -6,12 +6,12 @@ from pathlib import Path
 import tomli_w
 import typer
 
-from benchmarks.measuring import measured_run, paired, right_answers
+from benchmarks.support.measuring import measured_run, paired, right_answers
 from core.react.presets import PRESETS
 from core.texts.passages import opening
 from core.texts.records import LABEL_NAMES
 from core.texts.splits import sample_per_label
-from orchestration.react_data import load_examples
+from orchestration.react.data import load_examples
 
 
 def _write_openings(source: Path, path: Path, words: int, per_label: int) -> Path:

@@ -10,17 +10,17 @@ from typer import Option
 
 from core.errors import InputError
 from core.texts.options import ReadOptions
-from mithridate.batches import in_process, on_ray
 from mithridate.delivery import deliver
 from mithridate.destinations import Format, check_destinations, choose_format
 from mithridate.measuring import evaluate, experiment
 from mithridate.server.command import serve
 from orchestration import run_options as shared
-from orchestration import scoring_options as options
 from orchestration.commands import explained, own_command
-from orchestration.outcomes import SOME_FAILED
 from orchestration.progress import say
 from orchestration.react_run import train
+from orchestration.scoring import options
+from orchestration.scoring.batches import in_process, on_ray
+from orchestration.scoring.outcomes import SOME_FAILED
 
 _WORDS_TO_TAG = 2000  # at a time: spaCy takes no more than a million characters
 
@@ -65,7 +65,7 @@ def detect(
     """Say whether texts are machine-written, and which of their sentences."""
     choice = options.Choice(model, method, preset, config, scorer, performer, filler, perturbations)
     with explained():
-        limits = options.limits(fpr, threshold)
+        cutoff = options.cutoff(fpr, threshold)
         if resume and not output:
             raise InputError("--resume needs the --output of the command that was stopped.")
         reading = ReadOptions(text_column, label_column, id_column, encoding)
@@ -73,9 +73,9 @@ def detect(
         read = [*inputs, *filter(None, [config, cluster]), *(model.glob("*") if model else [])]
         check_destinations({"--output": output, "--report": report}, read)
         scoring = (
-            on_ray(inputs, reading, choice, limits, workers, cluster, local, output, resume)
+            on_ray(inputs, reading, choice, cutoff, workers, cluster, local, output, resume)
             if workers or cluster or resume
-            else in_process(inputs, reading, choice, limits)
+            else in_process(inputs, reading, choice, cutoff)
         )
         # The output is complete before the progress that could make it again is removed.
         with scoring as batch:

@@ -5,15 +5,15 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from core.detection.results import Result
-from mithridate.batches import Batch
 from mithridate.destinations import Format, destination, write_results
-from mithridate.tally import Tally
-from orchestration.outcomes import Outcomes
+from mithridate.tally import VerdictCount
 from orchestration.progress import say
+from orchestration.scoring.batches import Batch
+from orchestration.scoring.outcomes import Outcomes
 
 
 def deliver(batch: Batch, format: Format, output: Path | None, report: Path | None) -> Outcomes:
-    outcomes, tally, page = Outcomes(), Tally(batch.rule), None
+    outcomes, tally, page = Outcomes(), VerdictCount(batch.rule), None
     remarks = batch.remarks.messages
     provenance = batch.provenance() if report or format is not Format.TABLE else {}
 

@@ -9,10 +9,10 @@ from typer import Argument, Option
 from core.errors import InputError
 from core.texts.options import ReadOptions
 from orchestration import run_options as shared
-from orchestration import scoring_options as options
 from orchestration.commands import explained
-from orchestration.outcomes import SOME_FAILED
 from orchestration.progress import say
+from orchestration.scoring import options
+from orchestration.scoring.outcomes import SOME_FAILED
 
 Resume = Annotated[bool, Option("--resume", help="The default: finished work is never repeated.")]
 

@@ -6,7 +6,7 @@ from core.detection.results import Result
 from core.detection.verdicts import HOW_TO_CALIBRATE, Rule
 
 
-class Tally:
+class VerdictCount:
     def __init__(self, rule: Rule) -> None:
         self._rule = rule
         self._verdicts: Counter[str] = Counter()

@@ -16,7 +16,7 @@ from core.storage import atomically
 from core.texts.labelled import read_human
 from core.texts.options import ReadOptions
 from orchestration.progress import progress, say
-from orchestration.scoring_options import Choice
+from orchestration.scoring.options import Choice
 
 
 def calibrate_into(

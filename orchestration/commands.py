@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from core.errors import MithridateError
+from core.errors import HopelessRunError, MithridateError
 from orchestration.progress import say
 
 
@@ -18,13 +18,17 @@ class InterruptedRunError(MithridateError):
     exit_code = 130
 
 
-def as_failure(error: BaseException) -> MithridateError:
-    """Ctrl-C, or an error from writing a run's files, in words for the user."""
+def as_failure(error: BaseException, advice: str = "") -> MithridateError:
+    """Ctrl-C, or an error from writing a run's files, in words, with how to go on if one can."""
     if isinstance(error, MithridateError):
-        return error
-    if isinstance(error, KeyboardInterrupt):
-        return InterruptedRunError("Stopped.")
-    return MithridateError(f"The run can't write its files ({error}). Is the disk full?")
+        failure = error
+    elif isinstance(error, KeyboardInterrupt):
+        failure = InterruptedRunError("Stopped.")
+    else:
+        failure = MithridateError(f"The run can't write its files ({error}). Is the disk full?")
+    if advice and not isinstance(error, HopelessRunError):
+        failure.add_note(advice)
+    return failure
 
 
 def own_command() -> str:

@@ -7,10 +7,11 @@ from typer import Option
 
 from core.texts.options import ReadOptions
 from orchestration import run_options as shared
-from orchestration import scoring_options as options
 from orchestration.commands import explained
-from orchestration.outcomes import SOME_FAILED
 from orchestration.progress import say
+from orchestration.run_files import SCORES_FILE
+from orchestration.scoring import options
+from orchestration.scoring.outcomes import SOME_FAILED
 
 
 def score(
@@ -41,9 +42,9 @@ def score(
         None, method, preset, config, scorer, performer, filler, perturbations, "d3m"
     )
     with explained(), chosen_site(cluster, local) as site:
-        from orchestration import scoring_job
-        from orchestration.scores_file import SCORES_FILE, read_outcomes
-        from orchestration.scoring_work import remove_progress
+        from orchestration.scoring import job as scoring_job
+        from orchestration.scoring.scores_file import read_outcomes
+        from orchestration.scoring.work import remove_progress
 
         reading = ReadOptions(text_column, label_column, id_column, encoding)
         with (

@@ -11,9 +11,10 @@ from pyarrow import fs
 
 from core.errors import InputError, MithridateError
 from core.storage import atomically
+from orchestration.run_files import METRICS_FILE, RECORD_FILE, SCORES_FILE
 
 _OWNER = ".lock"  # holds a token of whoever wrote last
-_LAST = ("manifest.json", "mithridate.json", "scores.parquet", "metrics.json")  # each means "done"
+_LAST = ("manifest.json", "mithridate.json", SCORES_FILE, METRICS_FILE)  # each means "done"
 _Stamp = tuple[int, int]
 
 
@@ -129,4 +130,4 @@ def _stamp(path: Path) -> _Stamp:
 
 def _order(name: str) -> tuple[bool, int, str]:
     base = PurePosixPath(name).name
-    return base != "run.json", _LAST.index(base) if base in _LAST else -1, name
+    return base != RECORD_FILE, _LAST.index(base) if base in _LAST else -1, name

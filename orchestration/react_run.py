@@ -10,6 +10,7 @@ from typer import Option
 from core.texts.options import ReadOptions
 from orchestration import run_options as shared
 from orchestration.commands import explained, own_command
+from orchestration.run_files import DETECTOR_FOLDER
 
 _FIGURES = {"accuracy": "Accuracy", "f1": "F1", "auroc": "AUROC", "tpr_at_1_fpr": "TPR at 1% FPR"}
 _FEW_TEST_TEXTS = 100
@@ -45,20 +46,22 @@ def train(
         name: value for name, value in {"shots": shots, "seed": seed}.items() if value is not None
     }
     with explained(), chosen_site(cluster, local) as site:
-        from orchestration.react_job import run
-        from orchestration.react_plan import Options
+        from orchestration.react.job import run
+        from orchestration.react.plan import Options
 
         reading = ReadOptions(text_column, label_column, id_column, encoding)
         options = Options(train, test, out, preset, config, given, resume, human, reading)
         outcome = run(options, site)
     print(
-        _summary(outcome.folder.name_of("detector"), bool(outcome.folder.mirror), outcome.metrics)
+        _summary(
+            outcome.folder.name_of(DETECTOR_FOLDER), bool(outcome.folder.mirror), outcome.metrics
+        )
     )
 
 
 def _summary(detector: str, is_far: bool, metrics: dict[str, Any]) -> str:
     rough = " (too few for more than a rough figure)" * (metrics["test_texts"] < _FEW_TEST_TEXTS)
-    model = shlex.quote("detector" if is_far else detector)
+    model = shlex.quote(DETECTOR_FOLDER if is_far else detector)
     lines = [
         f"On {metrics['test_texts']} test texts{rough}:",
         *(f"  {name:<14}{metrics[key]:.3f}" for key, name in _FIGURES.items()),

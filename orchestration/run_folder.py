@@ -15,13 +15,11 @@ from pydantic import BaseModel
 from core.errors import HopelessRunError, InputError, MithridateError
 from core.storage import read_stored
 from orchestration.janitor import watched_folder
-from orchestration.ledger import LEDGER_FILE
 from orchestration.mirror import Mirror, is_uri
 from orchestration.progress import say
+from orchestration.run_files import CONFIG_FILE, JOB_FILE, RECORD_FILE
+from orchestration.scoring.ledger import LEDGER_FILE
 
-RECORD_FILE = "run.json"
-JOB_FILE = "job.json"  # while a cluster has the run
-LARGE_FOLDERS = ("checkpoints", "detector", "detectors", "cache")
 _LOCK_FILE = ".lock"
 _DEFAULT_PARENT = Path("runs")
 _Record = TypeVar("_Record", bound=BaseModel)
@@ -130,7 +128,7 @@ def mirrored(mirror: Mirror, path: Path) -> Iterator[RunFolder]:
         try:
             folder.publish(must=True)
         except (MithridateError, KeyboardInterrupt) as error:
-            if not (_names(path) - {RECORD_FILE, JOB_FILE, "config.toml"}):
+            if not (_names(path) - {RECORD_FILE, JOB_FILE, CONFIG_FILE}):
                 raise
             kept = default_folder("unsent", resume=False).absolute()
             kept.parent.mkdir(exist_ok=True)

@@ -57,14 +57,14 @@ def private_home() -> Iterator[str]:
     os.environ.setdefault("PYTHONUSERBASE", site.getuserbase())
     # Ray's sockets go in this folder, and their paths must be short.
     with watched_folder("/tmp" if os.name == "posix" else None) as home:
-        # Ray skips its metadata probe only if this file is in the home folder.
-        Path(home, "ray_bootstrap_config.yaml").write_text("{}")
         yield home
 
 
 @contextmanager
 def starting_in(home: str) -> Iterator[None]:
     """Start nodes with that home, and without the dashboard's agents even if they are installed."""
+    # Ray skips its metadata probe only if this file is in the home folder.
+    Path(home, "ray_bootstrap_config.yaml").write_text("{}")
     with (
         patch.dict(os.environ, HOME=home),
         patch.object(ray._private.utils, "get_dashboard_dependency_error", ImportError),

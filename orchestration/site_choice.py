@@ -6,12 +6,13 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 
 from core.errors import InputError
-from orchestration.processes import joined_clusters, own_cluster
+from orchestration.cluster.processes import joined_clusters, own_cluster
+from orchestration.cluster.sites import AttachedCluster, Site, ThisMachine
 from orchestration.progress import say
 from orchestration.remote.cluster_file import find_cluster_file, read_cluster_file
-from orchestration.remote.jobs import RemoteCluster
-from orchestration.run_folder import LARGE_FOLDERS, RunFolder, open_run
-from orchestration.sites import AttachedCluster, Site, ThisMachine
+from orchestration.remote.remote_cluster import RemoteCluster
+from orchestration.run_files import LARGE_FOLDERS
+from orchestration.run_folder import RunFolder, open_run
 
 AnySite = Site | RemoteCluster
 

@@ -1,1 +1,1 @@
-"""Scoring texts with a saved detector."""
+"""From a text to its score and verdict: the methods, calibration and spans."""

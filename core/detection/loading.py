@@ -8,8 +8,8 @@ from typing import Any
 from core.detection.built_in import BUILT_IN_FOLDER, HEAD_FILE, BuiltIn
 from core.detection.calibrating import text_digest
 from core.detection.calibration import CALIBRATION_FILE, Calibration
+from core.detection.description import DESCRIPTION_FILE
 from core.detection.method import Method, Recipe
-from core.detection.saved import DESCRIPTION_FILE
 from core.detection.trained import Trained
 from core.detection.verdicts import Rule
 from core.detection.zero_shot import METHOD_FILE, ZeroShot

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any, Protocol
 
@@ -21,7 +21,7 @@ from core.texts.records import MAX_CHARACTERS
 class Method(ABC):
     """Loaded models. Each text is scored apart, so its neighbours can't change its score."""
 
-    # Under a calibration: the longest text that is scored whole. Results then have sentences.
+    # The longest text that is scored whole, or 0 for any. If it is set, results have sentences.
     section_words = 0
 
     def begin(self, text: str) -> Scored | Subject:
@@ -90,6 +90,24 @@ class Method(ABC):
 
     def _chunk(self, subject: Subject, index: int) -> Chunk:
         raise TypeError(f"{type(self).__name__} doesn't perturb texts")
+
+
+class Pausing(Method):
+    """The same scores, with a pause between a text's sections, and between its perturbations."""
+
+    def __init__(self, method: Method, pause: Callable[[], None]) -> None:
+        self._method, self._pause, self._has_begun = method, pause, False
+        self.section_words = method.section_words
+
+    def _begin(self, text: str, normalised: str) -> Scored | Subject:
+        if self._has_begun:
+            self._pause()
+        self._has_begun = True
+        return self._method._begin(text, normalised)
+
+    def _chunk(self, subject: Subject, index: int) -> Chunk:
+        self._pause()
+        return self._method._chunk(subject, index)
 
 
 class Recipe(Protocol):

@@ -6,7 +6,6 @@ once it has seen a user's examples. docs/method.md has the reasons.
 
 import json
 from dataclasses import dataclass, fields
-from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -57,23 +56,20 @@ class Probe:
     def locate(self, activity: Floats) -> Floats:
         """The point of a text, or of each row's."""
         scaled = (activity[..., self.neurons] - self.centre) * self.scale
-        return np.concatenate([scaled, scaled @ self.statistics], axis=-1)
+        # Not `@`, after which BLAS's threads would spin, and take the cores from torch's next pass.
+        estimates = np.einsum("...i,ij->...j", scaled, self.statistics)
+        return np.concatenate([scaled, estimates], axis=-1)
 
     def trend(self, points: Floats) -> Floats:
         return points @ self.slope + self.bias
 
-    @cached_property
-    def _landmarks(self) -> Doubles:
-        return self.landmarks.astype(np.float64)
-
     def score(self, activity: Floats) -> float:
         """The log-odds of machine."""
-        point = self.locate(activity)[None]
-        near = similarity(point.astype(np.float64), self._landmarks)
-        return self.gain * float((self.trend(point) + near @ self.weights)[0])
+        point = self.locate(activity)
+        gaps = self.landmarks - point
+        near = similarity(np.einsum("ij,ij->i", gaps, gaps))
+        return self.gain * float(self.trend(point)[0] + np.sum(near * self.weights))
 
 
-def similarity(rows: Doubles, columns: Doubles) -> Doubles:
-    lengths = [np.einsum("ij,ij->i", each, each) for each in (rows, columns)]
-    distances = lengths[0][:, None] + lengths[1] - 2 * rows @ columns.T
-    return np.asarray(np.exp(-distances / _BANDWIDTH) + _SHARED)
+def similarity(squared_distances: Doubles) -> Doubles:
+    return np.exp(-squared_distances / _BANDWIDTH) + _SHARED

@@ -11,10 +11,10 @@ import numpy as np
 from safetensors import SafetensorError
 from scipy.special import expit
 
+from core.detection.description import DESCRIPTION_FILE, read_description
 from core.detection.method import Method
 from core.detection.probe import Probe
 from core.detection.results import Scored
-from core.detection.saved import DESCRIPTION_FILE, read_description
 from core.errors import InputError
 from core.models.classifier import Classifier
 from core.models.files import PROBE_FILE, Locate, model_files
@@ -41,7 +41,7 @@ class Trained:
         return hashlib.sha256(digests.encode()).hexdigest()
 
     def provenance(self) -> dict[str, Any]:
-        return {"detector": self.fingerprint}
+        return {"detector": self.fingerprint, "models": read_description(self.folder).models}
 
     def save(self, folder: Path) -> None:
         for path in [*model_files(self.folder), *self.folder.glob("README.md")]:
@@ -73,7 +73,9 @@ class Classifying(Method):
             if probe and probe.encoder != self._classifier.trunk_digest(probe.depth):
                 raise ValueError("its probe was made for other weights")
             self._classifier.speed_up()
-        except (OSError, ValueError, KeyError, SafetensorError) as error:
+            if probe:  # its arrays must fit the layers, and each other
+                self._log_odds(self._classifier, ["."])
+        except (OSError, ValueError, TypeError, LookupError, SafetensorError) as error:
             raise _damaged(folder, error) from None
 
     def share_trunk(self) -> None:

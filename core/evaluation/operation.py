@@ -8,9 +8,9 @@ from typing import Any, ClassVar, Self
 from pydantic import BaseModel
 
 from core.models.files import Locate
+from core.models.generators.settings import GeneratorSettings
 from core.models.hardware import uses_bf16
 from core.models.hub import Model
-from core.react.settings import GeneratorSettings
 from core.settings import Precision
 
 Apply = Callable[[list[str]], list[Any]]  # an answer for each text, which JSON can hold

@@ -11,10 +11,11 @@ from typing import Any, ClassVar, Literal, Self
 from scipy.special import expit
 
 from core.detection.calibration import DEFAULT_RATE
+from core.detection.description import read_description
 from core.detection.loading import Saved, read_saved, rule_for
 from core.detection.method import Method
 from core.detection.settings import SINGLE_PASS
-from core.detection.trained import Classifying
+from core.detection.trained import Classifying, Trained
 from core.detection.verdicts import Rule
 from core.detection.zero_shot import ZeroShot
 from core.errors import InputError
@@ -66,6 +67,7 @@ class SavedScoring(Operation):
     size: int
     origin: dict[str, Any]
     has_siblings: bool = False
+    has_probe: bool = False
     alone: bool = False  # a trained classifier, without its probe
 
     @classmethod
@@ -77,6 +79,7 @@ class SavedScoring(Operation):
             size=saved.weight_bytes(has_bf16=False) + MEMORY_BYTES * has_siblings,
             origin=saved.provenance(),
             has_siblings=has_siblings,
+            has_probe=isinstance(saved.bare, Trained) and read_description(saved.folder).has_probe,
         )
 
     def classifier_alone(self) -> Self:

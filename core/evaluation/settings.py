@@ -5,8 +5,9 @@ from typing import Literal
 
 from pydantic import Field
 
+from core.models.generators.settings import GeneratorSettings
 from core.react.presets import PRESETS as REACT_PRESETS
-from core.react.settings import GateSettings, GeneratorSettings, PromptSettings
+from core.react.settings import GateSettings, PromptSettings
 from core.settings import Overrides, Precision, Section, merge
 
 Diversity = Literal[0, 20, 40, 60, 80, 100]

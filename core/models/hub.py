@@ -121,7 +121,7 @@ def fetch(
 
 
 def check_chat_template(folder: str, name: str) -> None:
-    tokenizer: Any = transformers.AutoTokenizer.from_pretrained(folder)
+    tokenizer: Any = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
     try:
         tokenizer.apply_chat_template(Request("System.", "User.", 1, 0).conversation)
     except (ValueError, TemplateError):

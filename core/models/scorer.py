@@ -52,7 +52,7 @@ class Window:
 
 
 @dataclass
-class _Trunk:
+class _Stem:
     ids: list[int]
     states: Tensor  # [tokens, width]
     keys_and_values: list[tuple[Tensor, Tensor]]
@@ -96,7 +96,7 @@ class Scorer:
         if precision == "auto" and self.shares_prefixes:
             halve_weights(self._parts)
         self._limit = BatchLimit(self._device, token_bytes, on_cpu=192, most=4096)
-        self._trunk: _Trunk | None = None
+        self._stem: _Stem | None = None
         # transformers renamed this argument within the releases that we support.
         arguments = inspect.signature(self._parts["body"].forward).parameters
         self._cache_name = "cache" if "cache" in arguments else "past_key_values"
@@ -132,14 +132,14 @@ class Scorer:
         return torch.cat(rows).float().cpu().numpy()
 
     @torch.inference_mode()
-    def score(self, trunk: list[int], variants: Sequence[list[int]]) -> list[Floats]:
+    def score(self, stem: list[int], variants: Sequence[list[int]]) -> list[Floats]:
         """Each variant's token scores, as [tokens - 1, 2]. All must fit the model's context.
 
-        What a variant shares with the start of `trunk`, or with another variant, is computed once.
+        What a variant shares with the start of `stem`, or with another variant, is computed once.
         """
         distinct = sorted({tuple(variant) for variant in variants})
         if self.shares_prefixes:
-            scores = self._limit.run(lambda size: list(self._by_trees(trunk, distinct, size)))
+            scores = self._limit.run(lambda size: list(self._by_trees(stem, distinct, size)))
         else:
             scores = self._limit.run(lambda size: list(self._by_rows(distinct, size)))
         found = dict(zip(distinct, scores, strict=True))
@@ -148,9 +148,9 @@ class Scorer:
     def _by_trees(
         self, ids: list[int], variants: list[tuple[int, ...]], size: int
     ) -> Iterator[Floats]:
-        trunk = self._read(ids)
-        if trunk.scores is None:
-            trunk.scores = self._token_scores(trunk.states, range(len(ids) - 1), ids[1:])
+        stem = self._read(ids)
+        if stem.scores is None:
+            stem.scores = self._token_scores(stem.states, range(len(ids) - 1), ids[1:])
         done = 0
         while done < len(variants):
             tree = TokenTree(len(ids))
@@ -166,9 +166,9 @@ class Scorer:
                     targets += variant[max(shared, 1) :]
                 cuts.append((max(shared - 1, 0), start, len(nodes)))
                 done += 1
-            scores = self._token_scores(self._grow(trunk, tree), nodes, targets)
+            scores = self._token_scores(self._grow(stem, tree), nodes, targets)
             for known, start, end in cuts:
-                yield np.concatenate([trunk.scores[:known], scores[start:end]])
+                yield np.concatenate([stem.scores[:known], scores[start:end]])
 
     def _by_rows(self, variants: list[tuple[int, ...]], size: int) -> Iterator[Floats]:
         count = max(size // max(map(len, variants)), 1)
@@ -177,28 +177,28 @@ class Scorer:
             for variant, logits in zip(batch, self._whole(batch), strict=True):
                 yield self._token_scores(logits, range(len(variant) - 1), variant[1:])
 
-    def _read(self, ids: list[int]) -> _Trunk:
-        """The last trunk is kept: a text's chunks follow one another. It is always read alone."""
-        if self._trunk is None or self._trunk.ids != ids:
+    def _read(self, ids: list[int]) -> _Stem:
+        """The last stem is kept: a text's chunks follow one another. It is always read alone."""
+        if self._stem is None or self._stem.ids != ids:
             cache: Any = DynamicCache()
             states = self._states(ids, cache)
             layers = [(layer.keys, layer.values) for layer in cache.layers]
-            self._trunk = _Trunk(list(ids), states, layers)
-        return self._trunk
+            self._stem = _Stem(list(ids), states, layers)
+        return self._stem
 
-    def _grow(self, trunk: _Trunk, tree: TokenTree) -> Tensor:
+    def _grow(self, stem: _Stem, tree: TokenTree) -> Tensor:
         """The states of all of the tree's nodes."""
         if not tree.tokens:
-            return trunk.states
+            return stem.states
         hidden = torch.from_numpy(~tree.visible()).to(self._device)
         mask = torch.zeros_like(hidden, dtype=self._dtype)
         states = self._states(
             tree.tokens,
-            DynamicCache(trunk.keys_and_values),
+            DynamicCache(stem.keys_and_values),
             position_ids=self._tensor([tree.positions]),
             attention_mask=mask.masked_fill_(hidden, torch.finfo(self._dtype).min)[None, None],
         )
-        return torch.cat([trunk.states, states])
+        return torch.cat([stem.states, states])
 
     def _states(self, ids: list[int], cache: DynamicCache, **options: Tensor) -> Tensor:
         states: Tensor = self._parts["body"](

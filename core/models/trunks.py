@@ -1,6 +1,7 @@
 """The untrained lower layers of an encoder, run once for all of the detectors that share them."""
 
 import hashlib
+from threading import get_ident
 from typing import Any, NamedTuple
 
 import torch
@@ -56,9 +57,11 @@ class Trunk(nn.Module):
 
     def _run(self, states: Tensor, *arguments: Any, **options: Any) -> Passed:
         means: list[Tensor] = []
+        thread = get_ident()
 
         def note(_: nn.Module, __: Any, neurons: Tensor) -> None:
-            means.append(neurons[0, 1:-1].mean(0, dtype=torch.float32))
+            if get_ident() == thread:  # another may be reading another text
+                means.append(neurons[0, 1:-1].mean(0, dtype=torch.float32))
 
         for layer in self.layers:
             with layer.get_submodule("intermediate").register_forward_hook(note):

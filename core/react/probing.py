@@ -1,9 +1,10 @@
 """Fitting a probe to a run's examples and their rewrites."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
+from sklearn.metrics.pairwise import euclidean_distances
 
 from core.arrays import Doubles, Floats
 from core.detection.probe import Probe, similarity
@@ -11,6 +12,7 @@ from core.react.settings import ProbeSettings
 from core.texts.records import MACHINE, Example
 from core.texts.splits import sample_per_label
 
+_MOST_TEXTS_A_LABEL = 1000  # memory grows with their square
 _NOISE = 0.02  # the variance of an example's label
 _ATLAS_NOISE = 0.67  # its texts are of other kinds than the user's, so they count for less
 _LEAST_VARIANCE = 0.02  # so that a few lucky examples don't make it certain
@@ -21,20 +23,20 @@ def fit_probe(
     atlas: Probe,
     examples: Sequence[Example],
     rewrites: Mapping[Example, str],
-    activity: Callable[[str], Floats],
+    activities: Callable[[list[str]], Iterable[Floats]],
     settings: ProbeSettings,
 ) -> Probe:
-    chosen = sample_per_label(examples, settings.max_texts // 2, seed=0)
+    chosen = sample_per_label(examples, _MOST_TEXTS_A_LABEL, seed=0)
     labels = np.array([1.0 if each.label == MACHINE else -1.0 for each in chosen])
     rewritten = [at for at, each in enumerate(chosen) if each in rewrites]
     texts = [each.text for each in chosen] + [rewrites[chosen[at]] for at in rewritten]
-    own = np.array([atlas.locate(activity(text)) for text in texts], dtype=np.float16)
+    own = np.array([atlas.locate(each) for each in activities(texts)], dtype=np.float16)
     landmarks = np.vstack([own, atlas.landmarks])
     targets = np.concatenate([labels, [settings.rewrite_score] * len(rewritten), atlas.weights])
     noise = np.repeat([_NOISE, _ATLAS_NOISE], [len(own), len(atlas.landmarks)])
 
-    points = landmarks.astype(np.float64)
-    inverse = np.linalg.inv(similarity(points, points) + np.diag(noise))
+    distances = euclidean_distances(landmarks.astype(np.float64), squared=True)
+    inverse = np.linalg.inv(similarity(distances) + np.diag(noise))
     weights = inverse @ (targets - atlas.trend(landmarks.astype(np.float32)))
 
     rewrite_rows = {at: [len(chosen) + row] for row, at in enumerate(rewritten)}

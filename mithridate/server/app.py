@@ -26,7 +26,7 @@ from mithridate.server.limits import Limits
 from mithridate.server.pages import page
 from mithridate.server.schema import FILE_BODY, RESPONSES, Texts
 from mithridate.server.scoring import ScoringQueue, StoppedError
-from mithridate.tally import Tally
+from mithridate.tally import VerdictCount
 
 _FILES_AT_ONCE = 2  # each may unpack to the limit
 _SHAPE = 'Send {"texts": ["..."]}, with Content-Type: application/json.'
@@ -62,7 +62,7 @@ def build_app(
         return await anyio.to_thread.run_sync(write, documents, scores, as_html)
 
     def write(documents: Sequence[Document], scores: list[Scored], as_html: bool) -> Response:
-        tally = Tally(rule)
+        tally = VerdictCount(rule)
         results = [
             tally.add(rule.judge(document.id, scored.of(document)))
             for document, scored in zip(documents, scores, strict=True)

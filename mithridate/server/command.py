@@ -13,9 +13,9 @@ from core.errors import MithridateError
 from mithridate.server.address import TOKEN_VARIABLE, is_loopback, listen, token_for, url_of
 from mithridate.server.limits import Limits
 from orchestration import run_options as shared
-from orchestration import scoring_options as options
 from orchestration.commands import explained
 from orchestration.progress import say
+from orchestration.scoring import options
 
 
 def serve(
@@ -38,7 +38,7 @@ def serve(
     choice = options.Choice(model, method, preset, config, scorer, performer, filler, perturbations)
     # The port first, so that nobody waits for the models to learn that it is taken.
     with explained(), suppress(KeyboardInterrupt), listen(host, port) as listener:
-        limits = options.limits(fpr, threshold)
+        cutoff = options.cutoff(fpr, threshold)
         address, port = listener.getsockname()[:2]
         token = token_for(address)
 
@@ -46,7 +46,7 @@ def serve(
         from mithridate.server.running import serving
 
         recipe = choice.recipe()
-        rule = rule_for(recipe, *limits)
+        rule = rule_for(recipe, *cutoff)
         loaded = recipe.open()
         # What libraries say of a damaged file may quote it.
         logging.disable()

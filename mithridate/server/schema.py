@@ -38,7 +38,7 @@ class Record(BaseModel):
     detector: str = Field(description="Its fingerprint.")
     calibration: str = Field("", description="Its fingerprint. Absent if there is none.")
     method: str = Field("", description="Absent for a trained detector.")
-    models: dict[str, Any] = Field({}, description="Names and revisions. Absent with the method.")
+    models: dict[str, Any] = Field({}, description="Names and revisions, by role.")
 
 
 class Answer(BaseModel):

@@ -2,13 +2,12 @@
 
 import math
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import CancelledError, Future, InvalidStateError
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from core.d3m.score import Chunk, Subject
-from core.detection.method import Method
+from core.detection.method import Method, Pausing
 from core.detection.results import Scored
 
 _WAKE_SECONDS = 0.5  # on Windows, Ctrl-C doesn't end a wait
@@ -86,27 +85,9 @@ class ScoringQueue:
             self._score_batch(len(text) / 2)  # by halves, so this can't nest deeply
 
         try:
-            job.scores.append(_Pausing(self._method, give_way).score(text))
+            job.scores.append(Pausing(self._method, give_way).score(text))
         except Exception as error:  # for its request to report: the others go on
             job.answer.set_exception(error)
         else:
             if len(job.scores) == len(job.texts):
                 job.answer.set_result(job.scores)
-
-
-class _Pausing(Method):
-    """The same scores, with a pause between a text's sections, and between its perturbations."""
-
-    def __init__(self, method: Method, pause: Callable[[], None]) -> None:
-        self._method, self._pause, self._has_begun = method, pause, False
-        self.section_words = method.section_words
-
-    def _begin(self, text: str, normalised: str) -> Scored | Subject:
-        if self._has_begun:
-            self._pause()
-        self._has_begun = True
-        return self._method._begin(text, normalised)
-
-    def _chunk(self, subject: Subject, index: int) -> Chunk:
-        self._pause()
-        return self._method._chunk(subject, index)

@@ -11,6 +11,7 @@ from core.evaluation.plugins import is_plugin
 from core.models import hub
 from core.settings import differences
 from core.texts.records import HUMAN
+from orchestration.cluster.placement import GIB, TASK, Cluster, gpu_need, place
 from orchestration.evaluation.bench import attack_file
 from orchestration.evaluation.experiment_job import (
     Options,
@@ -28,7 +29,6 @@ from orchestration.evaluation.grid import (
 from orchestration.evaluation.grid_plan import Plan, Planning
 from orchestration.evaluation.tables import ABSENT, as_text, table
 from orchestration.evaluation.training import Training
-from orchestration.placement import GIB, TASK, Cluster, place
 
 _GATED = ("meta-llama/",)  # of those that the presets name; the hub tells of others
 
@@ -111,7 +111,7 @@ def _resources(plan: Plan, cluster: Cluster) -> Iterator[str]:
     if operations := list(plan.operations()):
         placement = place(cluster, plan.request(operations, cluster))
         weights = max(each.weight_bytes(on_gpu, cluster.has_bf16) for each in operations)
-        of_gpu = f", and {weights / GIB + 1:.1f} GiB of a GPU" * on_gpu
+        of_gpu = f", and {gpu_need(cluster, weights) / GIB:.1f} GiB of a GPU" * on_gpu
         memory = placement.shares[TASK].memory
         yield f"- Each worker needs about {memory / GIB:.1f} GiB of memory{of_gpu}."
         yield f"- It would run {placement.workers} at a time ({cluster})."

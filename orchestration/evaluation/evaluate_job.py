@@ -33,11 +33,12 @@ from orchestration.commands import as_failure
 from orchestration.evaluation import evaluate_outputs
 from orchestration.evaluation.bench import Bench, Layout, lay_out
 from orchestration.evaluation.inputs import MOST_PARTS, USUAL_COLUMNS, Labelled
-from orchestration.evaluation.store import CACHE_FOLDER, Store, identity
+from orchestration.evaluation.store import Store, identity
 from orchestration.evaluation.trial import Asking, Need, trial
 from orchestration.progress import progress, say
-from orchestration.run_folder import RECORD_FILE, claim, read_record
-from orchestration.scoring_options import Choice
+from orchestration.run_files import CACHE_FOLDER, METRICS_FILE, RECORD_FILE
+from orchestration.run_folder import claim, read_record
+from orchestration.scoring.options import Choice
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,7 @@ def evaluate(options: Options) -> tuple[dict[str, Any], str]:
     with claim(options.out, resume=True):
         scorer, trained_on = _detector(options)
         earlier = read_record(Record, options.out)
-        if not (options.out / evaluate_outputs.METRICS_FILE).exists():
+        if not (options.out / METRICS_FILE).exists():
             earlier = None
         asked, kept = list(map(column_key, options.by)), earlier.columns if earlier else []
         test = Labelled.read(options.test, options.reading, [*asked, *kept])
@@ -101,9 +102,7 @@ def evaluate(options: Options) -> tuple[dict[str, Any], str]:
             metrics, tables = evaluate_outputs.write(options.out, outcome, columns, provenance)
             _write(options.out, record)
         except (KeyboardInterrupt, OSError) as error:
-            failure = as_failure(error)
-            failure.add_note("To continue, repeat the command.")
-            raise failure from None
+            raise as_failure(error, "To continue, repeat the command.") from None
     return metrics, tables
 
 

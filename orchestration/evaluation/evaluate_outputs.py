@@ -17,8 +17,8 @@ from core.texts.records import HUMAN, LABEL_NAMES
 from orchestration.evaluation import plots
 from orchestration.evaluation.tables import ABSENT, as_text, table, with_interval
 from orchestration.parquet_rows import write_rows
+from orchestration.run_files import METRICS_FILE, SCORES_FILE
 
-METRICS_FILE = "metrics.json"
 UNINFORMATIVE_ACCURACY = 0.75  # up to which the React paper leaves attack success out
 ATTACK_FIGURES = ("attack_success", "miss_rate", "false_positive_rate", "auroc")
 _PART_FIGURES = ("accuracy", "auroc", "tpr_at_1_fpr", "false_positive_rate", "attack_success")
@@ -49,7 +49,7 @@ def write(
     tables = "\n\n".join(_tables(outcome, summary, parts))
 
     remove(folder / METRICS_FILE)  # it is written last, so it never stands beside newer files
-    _write_scores(folder / "scores.parquet", outcome, stamp)
+    _write_scores(folder / SCORES_FILE, outcome, stamp)
     plots.plot_roc(outcome, folder / "roc.png")
     plots.plot_scores(outcome, folder / "scores.png")
     remove(folder / "attacks.png")

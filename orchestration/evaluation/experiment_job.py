@@ -18,6 +18,11 @@ from core.models import hub
 from core.settings import default_preset
 from core.storage import FORMAT_VERSION, write_text
 from core.texts.records import LABEL_NAMES
+from orchestration.cluster.placement import GIB, Cluster
+from orchestration.cluster.reservations import Planner
+from orchestration.cluster.seats import Lost
+from orchestration.cluster.sites import Site, ThisMachine
+from orchestration.cluster.task_pool import TaskPool
 from orchestration.commands import as_failure
 from orchestration.evaluation import grid_report, worker
 from orchestration.evaluation.agenda import Agenda, Task
@@ -25,19 +30,15 @@ from orchestration.evaluation.evaluate_outputs import as_json
 from orchestration.evaluation.grid import GRIDS_FOLDER, cells_of, find_grid, load_grid
 from orchestration.evaluation.grid_plan import Once, Plan, PlannedCell, Planning
 from orchestration.evaluation.grid_report import Measured
-from orchestration.evaluation.shelf import DETECTORS_FOLDER, Shelf
+from orchestration.evaluation.shelf import Shelf
 from orchestration.evaluation.store import identity
 from orchestration.evaluation.training import Training
 from orchestration.evaluation.trial import Asking, Need, clean_cases, trial
-from orchestration.placement import GIB, Cluster
 from orchestration.progress import say
-from orchestration.react_plan import check_server
-from orchestration.reservations import Planner
-from orchestration.run_folder import RECORD_FILE, RunFolder, read_record
-from orchestration.seats import Lost
+from orchestration.react.plan import check_server
+from orchestration.run_files import DETECTORS_FOLDER, RECORD_FILE
+from orchestration.run_folder import RunFolder, read_record
 from orchestration.site_choice import AnySite, run_at
-from orchestration.sites import Site, ThisMachine
-from orchestration.task_pool import TaskPool
 
 _TASK_SECONDS = 3600  # for each GiB of its models, which it may have to download
 _STEP_SECONDS = 300  # of a training
@@ -90,10 +91,8 @@ def run(options: Options, out: str, site: AnySite) -> tuple[str, int]:
             else:
                 site.run(folder, "experiment", plan, plan.model_names(), _key_variables(plan))
         except (MithridateError, KeyboardInterrupt, OSError) as error:
-            failure = as_failure(error)
-            if not isinstance(error, InputError):
-                failure.add_note("To continue, repeat the command.")
-            raise failure from None
+            advice = "To continue, repeat the command." * (not isinstance(error, InputError))
+            raise as_failure(error, advice) from None
         say(f"The tables and plots are in {folder.name_of(plan.folder)}.")
         return grid_report.read(folder.path, plan)
 
@@ -110,6 +109,7 @@ def _cell(plan: Plan, cell: PlannedCell) -> Asking[Measured]:
         made_by = made_by | {"folder": f"{DETECTORS_FOLDER}/{scorer.key}"}
         [[trained]] = yield [Need(scorer, [""])]
         scorer = trained.classifier_alone() if cell.classifier_alone else trained
+        made_by["probe"] = trained.has_probe and not cell.classifier_alone
         assert scorer
     outcome = yield from trial(bench, scorer, cell.examples, cell.statistic)
     summary = summarise(outcome)

@@ -21,7 +21,7 @@ from core.react import presets as react
 from core.react.settings import Settings as ReactSettings
 from core.settings import Overrides, Section, flatten, layered, merge, preset_named, read_overrides
 from orchestration.evaluation.training import roles_of
-from orchestration.react_data import check_shots
+from orchestration.react.data import check_shots
 
 GRIDS_FOLDER = Path(__file__).with_name("grids")
 MOST_CELLS = 20_000

@@ -24,18 +24,19 @@ from core.evaluation.scorers import (
     describe_classifier,
 )
 from core.models import hub
-from core.react.settings import GeneratorSettings, Settings
+from core.models.generators.settings import GeneratorSettings
+from core.react.settings import Settings
 from core.texts.options import USUAL
+from orchestration.cluster.placement import Cluster, ScoringRequest, place
 from orchestration.evaluation.bench import Bench, Layout, lay_out
 from orchestration.evaluation.grid import BUILT_IN, Cell, Grid, attack_settings, attacks_of
 from orchestration.evaluation.inputs import Labelled
 from orchestration.evaluation.training import Training
-from orchestration.placement import Cluster, Scoring, place
 
 _TEXTS_A_CELL = 100  # as placement counts them: any cell is worth a worker of its own
 _OWN_HOST = re.compile(r"localhost|127(\.\d+){3}|::1|0\.0\.0\.0")
 T = TypeVar("T")
-Detector = Annotated[
+AnyDetector = Annotated[
     Training | ZeroShotScoring | SavedScoring | ForeignScoring | PluginScoring,
     Field(discriminator="kind"),
 ]
@@ -46,7 +47,7 @@ class PlannedCell(BaseModel):
     shots: int
     seed: int
     variant: str
-    detector: Detector | None = None
+    detector: AnyDetector | None = None
     made_by: dict[str, Any] = {}  # its own detector, whoever else's pass it shares
     classifier_alone: bool = False
     statistic: str = ""
@@ -70,14 +71,21 @@ class Plan(BaseModel):
     def digest(self) -> str:
         benches = [(x.digest(), sorted(x.attack_keys())) for x in self.benches.values()]
         cells = [(x.detector and x.detector.key, [y.text for y in x.examples]) for x in self.cells]
-        return key_of(self.grid.model_dump(mode="json"), benches, cells)
+        # These count only where they are used, so that results stored without them are found.
+        specs = self.grid.variants.items()
+        unused: Any = {
+            "variants": {x: {"classifier_alone"} for x, y in specs if not y.classifier_alone}
+        }
+        if self.grid.attack_humans:
+            unused["attack_humans"] = True
+        return key_of(self.grid.model_dump(mode="json", exclude=unused), benches, cells)
 
-    def request(self, operations: list[Operation], cluster: Cluster) -> Scoring:
+    def request(self, operations: list[Operation], cluster: Cluster) -> ScoringRequest:
         """Every worker has room for the largest of `operations`."""
         on_gpu, cells = bool(cluster.gpus), len(self.cells)
         weights = max(each.weight_bytes(on_gpu, cluster.has_bf16) for each in operations)
         tasks = cells * sum(len(bench.cases) for bench in self.benches.values())
-        return Scoring(weights, on_gpu, _TEXTS_A_CELL * cells, tasks, self.workers)
+        return ScoringRequest(weights, on_gpu, _TEXTS_A_CELL * cells, tasks, self.workers)
 
     def operations_of(self, cell: PlannedCell) -> list[Operation]:
         if not cell.detector:
@@ -202,7 +210,7 @@ class Planning:
             planned.detector = self.once(key, lambda: self._scorer(cell))
             planned.examples = [train.cases[each] for each in shots] if train else []
 
-    def _scorer(self, cell: Cell) -> Detector:
+    def _scorer(self, cell: Cell) -> AnyDetector:
         spec, describe = cell.spec, self.once.describe
         if cell.settings:
             values = cell.settings.model_dump()

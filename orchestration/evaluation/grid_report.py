@@ -13,6 +13,7 @@ from typing import Any
 from core.evaluation.comparing import Series, difference
 from core.evaluation.figures import TITLES, Summary
 from core.evaluation.operation import key_of
+from core.models.generators.settings import PRIVATE
 from core.storage import FORMAT_VERSION, write_text
 from orchestration.evaluation import plots
 from orchestration.evaluation.evaluate_outputs import UNINFORMATIVE_ACCURACY
@@ -165,7 +166,7 @@ def _shareable(settings: Any) -> Any:
     """Without the address of a private server."""
     if not isinstance(settings, dict):
         return settings
-    return {key: _shareable(value) for key, value in settings.items() if key != "url"}
+    return {key: _shareable(value) for key, value in settings.items() if key not in PRIVATE}
 
 
 def _preamble(plan: Plan) -> Iterator[str]:

@@ -20,7 +20,7 @@ from core.texts.records import HUMAN, LABEL_NAMES, Example
 from core.texts.splits import first_per_label, hold_out, sample_per_label, shuffled
 from orchestration.parquet_rows import storable
 from orchestration.progress import say
-from orchestration.react_data import check_shots, distinct
+from orchestration.react.data import check_shots, distinct
 
 USUAL_COLUMNS = ("domain", "generator")
 MOST_PARTS = 200  # values of a column, or attacks in a file

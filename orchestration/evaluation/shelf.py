@@ -9,10 +9,9 @@ from core.errors import InputError
 from core.evaluation.operation import Operation
 from core.evaluation.scorers import SavedScoring
 from core.storage import atomically, remove
-from orchestration.evaluation.store import CACHE_FOLDER, Store
+from orchestration.evaluation.store import Store
 from orchestration.evaluation.training import Training
-
-DETECTORS_FOLDER = "detectors"
+from orchestration.run_files import CACHE_FOLDER, DETECTORS_FOLDER
 
 
 class Shelf(Store):

@@ -14,8 +14,6 @@ from uuid import uuid4
 from core.evaluation.operation import Operation
 from core.storage import FORMAT_VERSION, check_format, write_text
 
-CACHE_FOLDER = "cache"
-
 
 def digest(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:32]

@@ -10,18 +10,21 @@ from actors.messages import Message, Start
 from actors.parties import SERVICES
 from actors.service import Service, Setup
 from actors.target import TargetService
+from core.detection.probe import ATLAS_FILE
 from core.evaluation.operation import Apply, Operation, key_of
 from core.models import hub
 from core.models.files import Locate
+from core.models.generators.settings import GeneratorSettings
 from core.react.schedule import Schedule
-from core.react.settings import GeneratorSettings, Settings
+from core.react.settings import Settings
 from core.react.target import Target
+from core.storage import file_digest
 from core.texts.records import Example
-from orchestration.journal import Journal
-from orchestration.react_export import save_detector
-from orchestration.react_record import provenance, weighty_settings
-from orchestration.react_steps import Steps
-from orchestration.resources import estimate_needs
+from orchestration.react.export import save_detector
+from orchestration.react.journal import Journal
+from orchestration.react.needs import estimate_needs
+from orchestration.react.record import provenance, weighty_settings
+from orchestration.react.steps import Steps
 
 R = TypeVar("R")
 
@@ -69,7 +72,12 @@ class Training(Operation):
     ) -> Self:
         revisions = {role: model.revision for role, model in models.items()}
         shots = [(each.text, each.label) for each in examples]
-        key = key_of("training", weighty_settings(settings), revisions, shots)
+        weighty = weighty_settings(settings)
+        if settings.probe.enabled:
+            revisions["atlas"] = file_digest(ATLAS_FILE)
+        else:
+            del weighty["probe"]
+        key = key_of("training", weighty, revisions, shots)
         return cls(title=title, key=key, models=models, settings=settings, examples=examples)
 
     @property

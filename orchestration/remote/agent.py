@@ -12,11 +12,11 @@ from pathlib import Path
 from typing import Any
 
 from core.errors import InputError, MithridateError
-from orchestration.processes import own_cluster
+from orchestration.cluster.processes import own_cluster
+from orchestration.cluster.release import code_digests
+from orchestration.cluster.sites import AttachedCluster
 from orchestration.progress import redirect_remarks
-from orchestration.release import code_digests
 from orchestration.remote.protocol import JOBS_FOLDER, MARK, Failure, Report
-from orchestration.sites import AttachedCluster
 
 _POLL_SECONDS = 0.5
 _SAVE_SECONDS = 3600  # for a stopped job to end its step

@@ -9,7 +9,7 @@ import yaml
 
 from core.errors import InputError
 from core.texts.formats.source import read_text
-from orchestration.processes import is_own
+from orchestration.cluster.processes import is_own
 
 _USUAL_FILE = Path("cluster.yaml")
 _BLANK = re.compile(r"<[A-Z_]+>")

@@ -4,9 +4,9 @@ import shlex
 from collections.abc import Generator
 
 from core.errors import InputError, MithridateError
-from orchestration.placement import Cluster
+from orchestration.cluster.placement import Cluster
+from orchestration.cluster.release import check_code
 from orchestration.progress import say
-from orchestration.release import check_code
 from orchestration.remote.cluster_file import ClusterFile
 from orchestration.remote.link import Link, LinkError
 from orchestration.remote.protocol import MARK, Report

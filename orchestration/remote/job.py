@@ -10,11 +10,11 @@ from pathlib import Path
 from safetensors import SafetensorError
 
 from core.errors import MithridateError
+from orchestration.cluster.sites import AttachedCluster
 from orchestration.commands import as_failure
 from orchestration.mirror import Mirror
 from orchestration.remote.protocol import ORDER_FILE, RUN_FOLDER, Failure, Order, Report
 from orchestration.run_folder import RunFolder, mirrored
-from orchestration.sites import AttachedCluster
 
 
 def _carry_out(home: Path) -> None:
@@ -35,7 +35,8 @@ def _carry_out(home: Path) -> None:
             folder = stack.enter_context(mirrored(mirror, folder.path))
         site = AttachedCluster(os.environ["RAY_ADDRESS"], stack, moved)
         if order.kind == "training":
-            from orchestration import react_job, react_plan
+            from orchestration.react import job as react_job
+            from orchestration.react import plan as react_plan
 
             plan = react_plan.Plan.model_validate_json(order.work)
             react_plan.check_server(plan.record.settings.generator)
@@ -45,7 +46,7 @@ def _carry_out(home: Path) -> None:
 
             experiment_job.carry_out(grid_plan.Plan.model_validate_json(order.work), folder, site)
         else:
-            from orchestration import scoring_work
+            from orchestration.scoring import work as scoring_work
 
             scoring_work.carry_out(scoring_work.Work.model_validate_json(order.work), folder, site)
 

@@ -14,7 +14,7 @@ from typing import IO, Any, Self
 import yaml
 
 from core.errors import InputError, MithridateError, in_brief
-from orchestration.processes import own_cluster
+from orchestration.cluster.processes import own_cluster
 from orchestration.remote.cluster_file import ClusterFile
 
 # Where cluster.yaml installs the project. A command over SSH doesn't get the user's own PATH.

@@ -6,8 +6,8 @@ from typing import Literal, Self
 from pydantic import BaseModel
 
 from core.errors import HopelessRunError, InputError, MithridateError
+from orchestration.cluster.placement import Cluster
 from orchestration.commands import InterruptedRunError
-from orchestration.placement import Cluster
 
 JOBS_FOLDER = ".mithridate/jobs"  # in the head's home; in it, a folder for each job
 ORDER_FILE = "order.json"

@@ -17,7 +17,7 @@ from core.texts.passages import split_passages
 from core.texts.preparing import prepare
 from mithridate import Detector, InputError
 from mithridate.cli import app
-from orchestration.demo import demo_examples
+from orchestration.react.demo import demo_examples
 from tests.support.passages import NOT_PROSE
 
 PASSAGES = [part for each in demo_examples() for part in split_passages(each.text, 26)]

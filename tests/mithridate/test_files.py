@@ -13,7 +13,7 @@ from core.detection.results import Result, Span
 from mithridate.cli import app
 from mithridate.output import write_csv, write_parquet
 from mithridate.table import write_table
-from orchestration.demo import demo_examples
+from orchestration.react.demo import demo_examples
 from tests.support.documents import docx_bytes, pdf_bytes
 
 ESSAY = [each.text for each in demo_examples() if each.text.isascii()][:3]

@@ -3,7 +3,7 @@ import signal
 import pytest
 
 from orchestration.commands import InterruptedRunError, deferred_interrupts
-from orchestration.team import ActorLostError
+from orchestration.react.team import ActorLostError
 
 
 def test_ctrl_c_on_a_hung_actor_stops_the_run_and_does_not_restart_it():

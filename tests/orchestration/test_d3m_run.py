@@ -14,7 +14,7 @@ from core.detection.results import Scored
 from core.errors import MithridateError
 from mithridate import cli
 from orchestration.d3m_run import score
-from orchestration.outcomes import Outcomes
+from orchestration.scoring.outcomes import Outcomes
 from tests.support.runs import Run, wait_until
 from tests.support.zero_shot import SENTENCES
 

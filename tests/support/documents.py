@@ -1,4 +1,4 @@
-"""Small docx and PDF files, written by hand so that a test can put anything in them."""
+"""Small docx and PDF files, built from their raw parts so that a test can put anything in them."""
 
 import io
 import textwrap

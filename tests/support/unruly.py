@@ -6,7 +6,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks.stand_ins import Counting
+from benchmarks.support.stand_ins import Counting
 from core.d3m.score import Chunk, Subject, Values
 from core.detection.settings import Settings
 from core.errors import InputError

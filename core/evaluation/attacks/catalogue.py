@@ -15,9 +15,9 @@ from core.models import hub
 from core.models.files import Locate
 from core.models.filler import Filler
 from core.models.generators.backends import open_generator
+from core.models.generators.settings import PRIVATE, GeneratorSettings
 from core.models.seq2seq import Seq2Seq
 from core.react.records import Anchors
-from core.react.settings import GeneratorSettings
 from core.seeds import derive_seed
 from core.texts.normalise import normalise
 from core.texts.records import HUMAN, MACHINE, Example
@@ -134,10 +134,9 @@ class Attack(Operation):
         return self.title in PAPERS_FOUR and self.title != "mask-fill"
 
     def provenance(self) -> dict[str, Any]:
-        # Results get shared, and the address of a private server shouldn't go with them.
         used = self.settings.model_dump(
             include={"seed", *_sections(self.title, self.settings)},
-            exclude={"generator": {"url", "api_key_variable"}},
+            exclude={"generator": PRIVATE},
         )
         strength = {"strength": self.strength} if self.strength else {}
         return super().provenance() | {"settings": used | strength}

@@ -2,7 +2,7 @@
 
 from core.errors import InputError
 from core.models.generators.protocol import Generator
-from core.react.settings import GeneratorSettings
+from core.models.generators.settings import GeneratorSettings
 
 
 def choose_backend(settings: GeneratorSettings, has_gpu: bool, has_vllm: bool) -> str:

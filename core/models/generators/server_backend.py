@@ -11,7 +11,7 @@ import httpx
 
 from core.errors import InputError, MithridateError
 from core.models.generators.protocol import Completion, Request
-from core.react.settings import GeneratorSettings
+from core.models.generators.settings import GeneratorSettings
 
 _MAX_REPLY_BYTES = 4 << 20
 _FIRST_PAUSE_SECONDS = 0.5

@@ -8,10 +8,10 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from core.models.generators import decoding
 from core.models.generators.protocol import Completion, Request
+from core.models.generators.settings import GeneratorSettings
 from core.models.half_weights import halve_weights
 from core.models.hardware import best_device, has_bf16
 from core.models.loading import NO_HUB_CODE
-from core.react.settings import GeneratorSettings
 
 
 class TransformersGenerator:
@@ -19,7 +19,7 @@ class TransformersGenerator:
         self._settings = settings
         device = best_device()
         dtype = torch.bfloat16 if device.type == "cuda" and has_bf16(device) else torch.float32
-        self._tokenizer: Any = AutoTokenizer.from_pretrained(folder)
+        self._tokenizer: Any = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
         model: Any = AutoModelForCausalLM.from_pretrained(folder, dtype=dtype, **NO_HUB_CODE)
         self._model = model.to(device)
         stops = model.generation_config.eos_token_id

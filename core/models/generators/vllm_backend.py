@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 
 from core.models.generators.protocol import Completion, Request
-from core.react.settings import GeneratorSettings
+from core.models.generators.settings import GeneratorSettings
 
 
 class VllmGenerator:

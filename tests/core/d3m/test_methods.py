@@ -17,7 +17,7 @@ from core.models.filler import Filler
 from core.models.scorer import Scorer
 from core.settings import layered
 from mithridate import Detector
-from orchestration.demo import demo_examples
+from orchestration.react.demo import demo_examples
 from tests.support.zero_shot import END, SENTENCES, TEXT
 
 

@@ -10,7 +10,7 @@ import pytest
 
 from core.detection.built_in import BUILT_IN_FOLDER
 from mithridate import Detector
-from orchestration.demo import demo_examples
+from orchestration.react.demo import demo_examples
 from tests.support.passages import CHATTY, FAMOUS, NOT_PROSE
 from tests.support.runs import free_port
 

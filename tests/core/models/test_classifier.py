@@ -7,9 +7,9 @@ from transformers import AutoTokenizer, pipeline
 
 from core.models import hub
 from core.models.classifier import Classifier, length_batches
+from core.models.generators.settings import GeneratorSettings
 from core.models.generators.transformers_backend import TransformersGenerator
 from core.models.loading import load_frozen
-from core.react.settings import GeneratorSettings
 from tests.support import tiny
 
 

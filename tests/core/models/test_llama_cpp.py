@@ -13,9 +13,9 @@ from pyarrow import parquet
 from core.errors import InputError, MithridateError
 from core.models.generators.protocol import Request
 from core.models.generators.server_backend import ServerGenerator
-from core.react.settings import GeneratorSettings
+from core.models.generators.settings import GeneratorSettings
 from core.texts.passages import opening
-from orchestration.demo import demo_examples
+from orchestration.react.demo import demo_examples
 from tests.support import gguf_file, tiny
 from tests.support.runs import Run, free_port, wait_until
 

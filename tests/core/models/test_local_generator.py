@@ -5,8 +5,8 @@ from transformers import AutoModelForCausalLM
 from core.errors import InputError
 from core.models.generators import backends, decoding
 from core.models.generators.protocol import Request
+from core.models.generators.settings import GeneratorSettings
 from core.models.generators.transformers_backend import TransformersGenerator
-from core.react.settings import GeneratorSettings
 
 GREEDY = 1e-6  # a nucleus of one token
 

@@ -12,7 +12,7 @@ import pytest
 from core.errors import InputError, MithridateError
 from core.models.generators import server_backend
 from core.models.generators.protocol import Completion, Request
-from core.react.settings import GeneratorSettings
+from core.models.generators.settings import GeneratorSettings
 
 OK = (200, json.dumps({"choices": [{"message": {"content": "Hi."}, "finish_reason": "stop"}]}))
 

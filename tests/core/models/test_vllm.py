@@ -11,8 +11,8 @@ import pytest
 import torch
 
 from core.models.generators.protocol import Completion, Request
+from core.models.generators.settings import GeneratorSettings
 from core.models.generators.vllm_backend import VllmGenerator
-from core.react.settings import GeneratorSettings
 
 
 @pytest.fixture

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -8,18 +9,23 @@ from scipy.stats import norm
 from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 
 from core.detection.probe import Probe
-from core.react.probing import fit_probe, to_log_odds
+from core.react import probing
+from core.react.probing import to_log_odds
 from core.react.settings import ProbeSettings
 from core.texts.records import HUMAN, MACHINE, Example
 from tests.support import tiny
 
-ATLAS, SETTINGS = tiny.atlas(neurons=8), ProbeSettings()
+ATLAS = tiny.atlas(neurons=8)
 
 
 def activity(text):
     """A text is a label and a seed."""
     label, seed = map(int, text.split())
     return np.random.default_rng([label, seed]).normal(label - 0.5, 0.5, 8).astype(np.float32)
+
+
+def fitted(shots, rewrites=None):
+    return probing.fit_probe(ATLAS, shots, rewrites or {}, partial(map, activity), ProbeSettings())
 
 
 def examples(humans, machines):
@@ -46,7 +52,7 @@ def test_a_probe_is_a_gaussian_process_scaled_by_leaving_each_example_out():
     left_out = [by_scikit_learn([x for x in shots if x != y], rewrites, y.text) for y in shots]
     gain, middle = to_log_odds(np.array(left_out), np.array([2 * x.label - 1 for x in shots]))
     assert 1 < gain < 10
-    probe = fit_probe(ATLAS, shots, rewrites, activity, SETTINGS)
+    probe = fitted(shots, rewrites)
     for text in ("0 50", "1 50", "1 51"):
         expected = gain * (by_scikit_learn(shots, rewrites, text) - middle)
         assert probe.score(activity(text)) == pytest.approx(expected, abs=0.02)
@@ -59,9 +65,9 @@ def test_log_odds_are_those_of_two_normals():
     assert gain * (0.7 - middle) == pytest.approx(expected)
 
 
-@pytest.mark.parametrize(("humans", "machines"), [(80, 6), (6, 80)])
+@pytest.mark.parametrize(("humans", "machines"), [(80, 2), (2, 80)])
 def test_the_rarer_label_is_not_outvoted(humans, machines):
-    probe = fit_probe(ATLAS, examples(humans, machines), {}, activity, SETTINGS)
+    probe = fitted(examples(humans, machines))
     for label in (HUMAN, MACHINE):
         right = [(probe.score(activity(f"{label} {n}")) > 0) == label for n in range(100, 300)]
         assert np.mean(right) > 0.8
@@ -71,20 +77,21 @@ def test_the_rarer_label_is_not_outvoted(humans, machines):
 def test_the_order_of_the_examples_changes_nothing(humans, machines, draw):
     shots = examples(humans, machines)
     first, second = (
-        fit_probe(ATLAS, each, {shots[0]: shots[0].text}, activity, SETTINGS).score(activity("0 9"))
+        fitted(each, {shots[0]: shots[0].text}).score(activity("0 9"))
         for each in (shots, draw.sample(shots, len(shots)))
     )
     assert np.isfinite(first)
     assert first == second
 
 
-def test_it_takes_no_more_texts_than_its_limit():
-    probe = fit_probe(ATLAS, examples(30, 3), {}, activity, ProbeSettings(max_texts=10))
+def test_it_takes_no_more_texts_than_its_limit(monkeypatch):
+    monkeypatch.setattr(probing, "_MOST_TEXTS_A_LABEL", 5)
+    probe = fitted(examples(30, 3))
     assert len(probe.landmarks) == 5 + 3 + len(ATLAS.landmarks)
 
 
 def test_a_probe_comes_back_from_its_file(tmp_path):
-    probe = replace(fit_probe(ATLAS, examples(3, 3), {}, activity, SETTINGS), encoder="abc")
+    probe = replace(fitted(examples(3, 3)), encoder="abc")
     probe.write(tmp_path / "probe")
     read = Probe.read(tmp_path / "probe")
     assert (read.encoder, read.score(activity("1 7"))) == ("abc", probe.score(activity("1 7")))

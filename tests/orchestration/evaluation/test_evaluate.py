@@ -13,8 +13,8 @@ from typer.testing import CliRunner
 from core.detection.detector import Detector
 from core.texts.records import LABEL_NAMES
 from mithridate.cli import app
-from orchestration.demo import demo_examples
 from orchestration.progress import redirect_remarks
+from orchestration.react.demo import demo_examples
 from tests.support import tiny
 
 PLUGINS = """

@@ -12,7 +12,7 @@ from core.evaluation.operation import Operation
 from core.models import hub, trunks
 from core.settings import flatten, merge
 from core.texts.records import Example
-from orchestration.demo import demo_examples
+from orchestration.cluster.placement import GIB, Cluster, Node
 from orchestration.evaluation import experiment_job, grid_report, worker
 from orchestration.evaluation.agenda import Agenda
 from orchestration.evaluation.dry_run import dry_run
@@ -21,9 +21,9 @@ from orchestration.evaluation.grid_plan import Plan
 from orchestration.evaluation.store import Store
 from orchestration.evaluation.training import Training
 from orchestration.evaluation.trial import Need
-from orchestration.placement import GIB, Cluster, Node
-from orchestration.react_data import load_examples, select
-from orchestration.react_record import Record
+from orchestration.react.data import load_examples, select
+from orchestration.react.demo import demo_examples
+from orchestration.react.record import Record
 from orchestration.run_folder import read_record
 from tests.support import tiny
 from tests.support.runs import Run, free_port

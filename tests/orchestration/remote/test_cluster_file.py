@@ -9,8 +9,9 @@ import pytest
 import yaml
 
 from core.errors import InputError
-from orchestration import processes, session, site_choice
-from orchestration.release import check_code, code_digests
+from orchestration import session, site_choice
+from orchestration.cluster import processes
+from orchestration.cluster.release import check_code, code_digests
 from orchestration.remote.cluster_file import read_cluster_file
 from orchestration.remote.link import Link
 from orchestration.site_choice import chosen_site

@@ -1,0 +1,1 @@
+"""What the benchmarks share: data, stand-ins and ways of measuring."""

@@ -1,0 +1,1 @@
+"""Scoring a corpus in tasks, resumably."""
