@@ -107,7 +107,7 @@ def main(data: Path) -> None:
     for count in (1, 10, 100):
         print(report.long(everyone, [x for name in UNSEEN for x in judged[name][1]], count))
 
-    both = mixed(data, reported=True, count=120, humans=100)
+    both = mixed(data, count=120, humans=100)
     results = [report.judge(each.text) for each in both]
     print(f"mixed: {span_figures(both, results)}")
     chat = [at for at, each in enumerate(both) if each.source in ("chatgpt", "gpt3re")]

@@ -49,7 +49,7 @@ def write_parquet(results: Iterable[Result], provenance: Provenance, file: Binar
     import pyarrow as pa
     from pyarrow import parquet
 
-    from orchestration.parquet_rows import storable, write_rows
+    from orchestration.parquet_rows import stamped, storable, write_rows
 
     def row(result: Result) -> dict[str, Any]:
         id_, *notes = map(storable, (result.id, *result.notes))
@@ -60,6 +60,5 @@ def write_parquet(results: Iterable[Result], provenance: Provenance, file: Binar
     columns = {"id": text, "verdict": text, "score": number, "probability": number}
     columns |= {"p_value": number, "words": count, "spans": pa.list_(span)}
     columns |= {"notes": pa.list_(text), "parts": text}
-    about = {"mithridate": json.dumps({"format_version": FORMAT_VERSION, **provenance})}
-    with parquet.ParquetWriter(file, pa.schema(columns, about)) as writer:
+    with parquet.ParquetWriter(file, stamped(pa.schema(columns), provenance)) as writer:
         write_rows(writer, map(row, results))

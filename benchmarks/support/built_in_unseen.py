@@ -42,10 +42,10 @@ def labelled(data: Path, name: str, seen: set[str]) -> tuple[list[str], list[str
     )
 
 
-def mixed(data: Path, reported: bool, count: int, humans: int) -> list[Marked]:
-    """From one half of its groups: texts that a machine finished, and then all-human ones."""
+def mixed(data: Path, count: int, humans: int) -> list[Marked]:
+    """From the half of its groups that chose no setting: texts that a machine finished, and then all-human ones."""
     rows = _shuffled(rows_of(data, "mixed/test"))
-    rows = [row for row in rows if derive_seed("split", row["group"]) % 2 == reported]
+    rows = [row for row in rows if derive_seed("split", row["group"]) % 2]
     both = [row for row in rows if row["boundary"] is not None][:count]
     return [
         *(Marked(x["text"], range(x["boundary"], len(x["text"])), x["generator"]) for x in both),

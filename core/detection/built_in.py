@@ -17,7 +17,6 @@ from core.detection.results import Scored, Sentence
 from core.detection.statistics import BY_HEART, is_known_by_heart, text_statistics
 from core.models import hub
 from core.models.files import Locate
-from core.models.hardware import uses_bf16
 from core.models.scorer import Scorer
 from core.storage import FORMAT_VERSION, read_stored
 from core.texts.normalise import word_places
@@ -48,15 +47,14 @@ class BuiltIn(BaseModel):
         return hashlib.sha256(repr((revisions, self.head.model_dump())).encode()).hexdigest()
 
     def provenance(self) -> dict[str, Any]:
-        models = {role: model.provenance() for role, model in self.models.items()}
+        models = hub.provenance_of(self.models)
         return {"detector": self.fingerprint, "method": "built-in", "models": models}
 
     def model_names(self) -> list[str]:
         return [model.name for model in self.models.values()]
 
     def weight_bytes(self, has_bf16: bool) -> int:
-        size = 2 if uses_bf16("auto", has_bf16) else 4
-        return size * sum(model.parameters for model in self.models.values())
+        return sum(model.weight_bytes("auto", has_bf16) for model in self.models.values())
 
     def open(self, locate: Locate = str) -> Method:
         return Weighing(open_reader(self.models), self.head)

@@ -139,7 +139,7 @@ class ZeroShot(BaseModel):
         return hashlib.sha256(json.dumps(self.identity(), sort_keys=True).encode()).hexdigest()
 
     def provenance(self) -> dict[str, Any]:
-        models = {role: model.provenance() for role, model in self.models.items()}
+        models = hub.provenance_of(self.models)
         return {"detector": self.fingerprint, "method": self.method, "models": models}
 
     def count_chunks(self) -> int:
@@ -152,7 +152,7 @@ class ZeroShot(BaseModel):
         total = 0
         for role, model in self.models.items():
             own = self.settings.filler if role == "filler" else self.settings.scorer
-            total += model.parameters * (2 if uses_bf16(own.precision, has_bf16) else 4)
+            total += model.weight_bytes(own.precision, has_bf16)
         return total
 
     def fetch(self, locate: Locate = str) -> dict[str, str]:

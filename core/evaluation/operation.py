@@ -9,8 +9,7 @@ from pydantic import BaseModel
 
 from core.models.files import Locate
 from core.models.generators.settings import GeneratorSettings
-from core.models.hardware import uses_bf16
-from core.models.hub import Model
+from core.models.hub import Model, provenance_of
 from core.settings import Precision
 
 Apply = Callable[[list[str]], list[Any]]  # an answer for each text, which JSON can hold
@@ -49,14 +48,13 @@ class Operation(BaseModel):
 
     def provenance(self) -> dict[str, Any]:
         """What a stored result says of its maker."""
-        return {"models": {role: model.provenance() for role, model in self.models.items()}}
+        return {"models": provenance_of(self.models)}
 
     def model_names(self) -> list[str]:
         return [model.name for model in self.models.values()]
 
     def weight_bytes(self, on_gpu: bool, has_bf16: bool) -> int:
-        size = 2 if uses_bf16(self.precision, has_bf16) else 4
-        return size * sum(model.parameters for model in self.models.values())
+        return sum(model.weight_bytes(self.precision, has_bf16) for model in self.models.values())
 
     def open(self, locate: Locate = str) -> Apply:
         raise NotImplementedError

@@ -1,7 +1,7 @@
 """Finding models, and pinning them to a revision, before any long work starts."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,11 +12,11 @@ import transformers
 from huggingface_hub import hf_hub_download, snapshot_download, try_to_load_from_cache
 from huggingface_hub.errors import GatedRepoError
 from huggingface_hub.utils.tqdm import enable_progress_bars
-from jinja2 import TemplateError
 
 from core.errors import InputError
 from core.models.files import OLD_WEIGHTS, OTHER_FILES, WEIGHTS, Locate, folder_digest
-from core.models.generators.protocol import Request
+from core.models.hardware import uses_bf16
+from core.settings import Precision
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,13 @@ class Model:
 
     def provenance(self) -> dict[str, str]:
         return {"name": self.name, "revision": self.revision}
+
+    def weight_bytes(self, precision: Precision, has_bf16: bool) -> int:
+        return self.parameters * (2 if uses_bf16(precision, has_bf16) else 4)
+
+
+def provenance_of(models: Mapping[str, Model]) -> dict[str, dict[str, str]]:
+    return {role: model.provenance() for role, model in models.items()}
 
 
 GATED = "is gated."
@@ -118,14 +125,3 @@ def fetch(
             if not (frozen and any(folder.glob(OLD_WEIGHTS))):
                 raise ValueError("it has no weights in safetensors")
         return str(folder.resolve())
-
-
-def check_chat_template(folder: str, name: str) -> None:
-    tokenizer: Any = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
-    try:
-        tokenizer.apply_chat_template(Request("System.", "User.", 1, 0).conversation)
-    except (ValueError, TemplateError):
-        raise InputError(
-            f"The model {name} has no chat template that takes a system turn, so it can't be "
-            "asked to rewrite. Set generator.model to another instruction-tuned model."
-        ) from None

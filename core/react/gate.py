@@ -6,14 +6,17 @@ to accuse its author.
 
 import math
 import re
+from collections import Counter
 from dataclasses import dataclass
 
+from core.errors import HopelessRunError
 from core.models.generators.protocol import Completion
 from core.react.settings import GateSettings
 from core.texts.normalise import normalise
 from core.texts.passages import sentences, whole_sentences
 from core.texts.words import content_words, words_of
 
+_ENOUGH_TO_JUDGE = 16
 _TASK = r"(?:paraphras|rewrit|rewrote|rephras|reword|revised|different words|other words)"
 _PREAMBLE = re.compile(
     r"(?:(?:sure|certainly|of course|okay|absolutely)(?: thing)?(?:[!.]|,(?= here))\s*)?"
@@ -89,3 +92,16 @@ def judge(text: str, source: str, instruction: str, settings: GateSettings) -> R
 def _is_lifted(sentence: str, source_phrases: set[tuple[str, ...]]) -> bool:
     phrases = _phrases(sentence)
     return sum(phrase in source_phrases for phrase in phrases) > _MAX_LIFTED * len(phrases)
+
+
+def check_refusals(
+    refused: int, tried: int, planned: int, reasons: Counter[str], limit: float, what: str
+) -> None:
+    """Fail once the refused share is sure to end above `limit`, or is already far above it."""
+    hopeless = tried >= _ENOUGH_TO_JUDGE and refused > (1 + limit) / 2 * tried
+    if hopeless or refused > limit * planned:
+        causes = ", ".join(f"{reason}: {count}" for reason, count in reasons.most_common())
+        raise HopelessRunError(
+            f"The gate refused {refused} of {tried} {what} ({causes}). Start a new run with a "
+            "stronger generator.model or more gate.attempts, and check that the texts are prose."
+        )

@@ -45,9 +45,9 @@ class Rewriter:
             settings.generator.max_prompt_tokens,
             count_tokens,
         )
+        instruction = " ".join([system, *prompt.REQUESTS])
 
         def rule(answer: Completion, source: str) -> gate.Ruling:
-            instruction = " ".join([system, *prompt.REQUESTS])
             return gate.judge(gate.tidy(answer), source, instruction, settings.gate)
 
         self._answer(passages, system, prompt.rewrite_request, rule, seed)

@@ -11,6 +11,14 @@ from core.texts.records import HUMAN, MACHINE, Example
 from core.texts.splits import sample_per_label, shuffled
 
 
+def draw_pairs(examples: Sequence[Example], count: int, seed: int) -> list[Anchors]:
+    """Up to `count` of a human and a machine text."""
+    sample = sample_per_label(examples, count, seed)
+    humans = [each.text for each in sample if each.label == HUMAN]
+    machines = [each.text for each in sample if each.label == MACHINE]
+    return [Anchors(*pair) for pair in zip(humans, machines, strict=False)]
+
+
 class Schedule:
     def __init__(self, examples: Sequence[Example], settings: Settings) -> None:
         training = settings.training
@@ -38,10 +46,7 @@ class Schedule:
     def random_pairs(self, step: int) -> list[Anchors]:
         """The human and machine samples of the `examples` strategy."""
         seed = derive_seed(self._settings.seed, "pairs", step)
-        sample = sample_per_label(self.examples, self._settings.prompt.pairs, seed)
-        humans = [each.text for each in sample if each.label == HUMAN]
-        machines = [each.text for each in sample if each.label == MACHINE]
-        return [Anchors(*pair) for pair in zip(humans, machines, strict=False)]
+        return draw_pairs(self.examples, self._settings.prompt.pairs, seed)
 
     def _order(self, epoch: int) -> list[Example]:
         order = shuffled(self.examples, derive_seed(self._settings.seed, epoch))

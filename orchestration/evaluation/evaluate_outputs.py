@@ -6,17 +6,16 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
-from pyarrow import parquet
 
 from core.evaluation.attacks.catalogue import PAPERS_FOUR
 from core.evaluation.figures import TITLES, Figure, Summary, summarise, summarise_by
 from core.evaluation.metrics import length_auroc
 from core.evaluation.rows import Outcome
-from core.storage import FORMAT_VERSION, atomically, remove, write_text
+from core.storage import FORMAT_VERSION, remove, write_text
 from core.texts.records import HUMAN, LABEL_NAMES
 from orchestration.evaluation import plots
 from orchestration.evaluation.tables import ABSENT, as_text, table, with_interval
-from orchestration.parquet_rows import write_rows
+from orchestration.parquet_rows import stamped, write_table
 from orchestration.run_files import METRICS_FILE, SCORES_FILE
 
 UNINFORMATIVE_ACCURACY = 0.75  # up to which the React paper leaves attack success out
@@ -174,6 +173,4 @@ def _write_scores(path: Path, outcome: Outcome, stamp: Mapping[str, Any]) -> Non
         for attack, own in [(None, outcome.clean), *outcome.attacked.items()]
         for row in own
     )
-    schema = _SCORES.with_metadata({"mithridate": json.dumps(stamp)})
-    with atomically(path) as draft, parquet.ParquetWriter(draft, schema) as writer:
-        write_rows(writer, rows)
+    write_table(path, stamped(_SCORES, stamp), rows)

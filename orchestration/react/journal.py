@@ -1,12 +1,6 @@
 """The record of a run's steps and rewrites, which is saved with every checkpoint."""
 
-from collections import Counter
-
 from pydantic import BaseModel
-
-from core.errors import HopelessRunError
-
-_ENOUGH_TO_JUDGE = 16
 
 
 class StepRow(BaseModel):
@@ -40,16 +34,3 @@ class Journal(BaseModel):
 
     def rewrite_rows(self) -> list[RewriteRow]:
         return [row for rows in self.rewrites.values() for row in rows]
-
-
-def check_refusals(
-    refused: int, tried: int, planned: int, reasons: Counter[str], limit: float, what: str
-) -> None:
-    """Fail once the refused share is sure to end above `limit`, or is already far above it."""
-    hopeless = tried >= _ENOUGH_TO_JUDGE and refused > (1 + limit) / 2 * tried
-    if hopeless or refused > limit * planned:
-        causes = ", ".join(f"{reason}: {count}" for reason, count in reasons.most_common())
-        raise HopelessRunError(
-            f"The gate refused {refused} of {tried} {what} ({causes}). Start a new run with a "
-            "stronger generator.model or more gate.attempts, and check that the texts are prose."
-        )

@@ -1,13 +1,11 @@
 """What a finished run leaves in its folder."""
 
-import json
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
-from pyarrow import parquet
 
 from core.detection.calibration import band_name
 from core.detection.detector import Detector
@@ -18,6 +16,7 @@ from core.evaluation.metrics import classification_metrics, length_auroc
 from core.storage import FORMAT_VERSION, atomically
 from core.texts.records import LABEL_NAMES, Example
 from orchestration.calibration_run import run_calibration
+from orchestration.parquet_rows import stamped, write_table
 from orchestration.progress import progress, say
 from orchestration.react.journal import Journal
 from orchestration.react.plots import plot_training
@@ -100,6 +99,4 @@ def _stamp(record: Record) -> dict[str, Any]:
 def _write_table(
     record: Record, folder: Path, name: str, rows: list[dict[str, Any]], schema: pa.Schema
 ) -> None:
-    schema = schema.with_metadata({"mithridate": json.dumps(_stamp(record))})
-    with atomically(folder / name) as draft:
-        parquet.write_table(pa.Table.from_pylist(rows, schema), draft)
+    write_table(folder / name, stamped(schema, _stamp(record)), iter(rows))

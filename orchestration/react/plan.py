@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from core.models import hub
 from core.models.generators.backends import choose_backend, open_generator
+from core.models.generators.chat_template import check_chat_template
 from core.models.generators.protocol import Request
 from core.models.generators.settings import GeneratorSettings
 from core.react.presets import PRESETS, resolve
@@ -157,7 +158,7 @@ def _check_models(record: Record, weights: bool) -> None:
     for role, model in record.models.items():
         folder = hub.fetch(model, f"{role}.model", weights=weights)
         if role == "generator":
-            hub.check_chat_template(folder, model.name)
+            check_chat_template(folder, model.name)
 
 
 def check_server(generator: GeneratorSettings) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from core.models.generators.settings import PRIVATE, GeneratorSettings
-from core.models.hub import Model
+from core.models.hub import Model, provenance_of
 from core.react.settings import Settings
 from core.settings import differences
 from core.storage import FORMAT_VERSION
@@ -37,7 +37,7 @@ def provenance(
 ) -> dict[str, dict[str, str]]:
     """The name and revision of each role's model, for everything that a run stores."""
     served = {"generator": {"name": generator.model, "revision": ""}} if generator else {}
-    return served | {role: model.provenance() for role, model in models.items()}
+    return served | provenance_of(models)
 
 
 def weighty_settings(settings: Settings) -> dict[str, Any]:

@@ -9,12 +9,13 @@ import numpy as np
 
 from actors import messages
 from core.arrays import Floats
+from core.react.gate import check_refusals
 from core.react.records import Anchors
 from core.react.schedule import Schedule
 from core.react.settings import Settings
 from core.seeds import derive_seed
 from core.texts.records import HUMAN, LABEL_NAMES, Example
-from orchestration.react.journal import Journal, RewriteRow, StepRow, check_refusals
+from orchestration.react.journal import Journal, RewriteRow, StepRow
 
 _RATED_AT_ONCE = 32  # so that a large pool doesn't look like a hung surrogate
 R = TypeVar("R", covariant=True)

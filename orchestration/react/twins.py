@@ -7,6 +7,7 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 
 from core.errors import HopelessRunError
+from core.react.gate import check_refusals
 from core.react.records import Rewrite
 from core.react.settings import Settings
 from core.seeds import derive_seed
@@ -14,7 +15,6 @@ from core.storage import FORMAT_VERSION, write_text
 from core.texts.records import MACHINE, Example
 from orchestration.progress import progress, say
 from orchestration.react.data import Selection
-from orchestration.react.journal import check_refusals
 
 _BATCH_WORDS = 3000
 

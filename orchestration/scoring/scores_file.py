@@ -1,6 +1,5 @@
 """scores.parquet: a row for each text, and in its metadata what made the scores."""
 
-import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -12,9 +11,9 @@ from core.detection.results import Scored
 from core.detection.settings import SINGLE_PASS
 from core.detection.zero_shot import ZeroShot
 from core.errors import InputError
-from core.storage import FORMAT_VERSION, atomically
+from core.storage import atomically
 from core.texts.records import Document
-from orchestration.parquet_rows import storable, write_rows
+from orchestration.parquet_rows import stamped, storable, write_rows
 from orchestration.scoring.outcomes import Outcomes
 
 _NUMBER = pa.float64()
@@ -43,9 +42,8 @@ def _row(id_: str, scored: Scored) -> dict[str, Any]:
 
 
 def write_scores(path: Path, results: Iterator[tuple[Document, Scored]], recipe: ZeroShot) -> None:
-    about = {"format_version": FORMAT_VERSION, "fingerprint": recipe.fingerprint}
-    metadata = {"mithridate": json.dumps(about | recipe.model_dump())}
-    schema, outcomes = _schema(recipe.method).with_metadata(metadata), Outcomes()
+    maker = {"fingerprint": recipe.fingerprint} | recipe.model_dump()
+    schema, outcomes = stamped(_schema(recipe.method), maker), Outcomes()
     with atomically(path) as draft, parquet.ParquetWriter(draft, schema) as writer:
         write_rows(writer, (_row(each.id, outcomes.add(scored)) for each, scored in results))
         writer.add_key_value_metadata({"outcomes": outcomes.model_dump_json()})

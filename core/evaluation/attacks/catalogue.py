@@ -15,12 +15,14 @@ from core.models import hub
 from core.models.files import Locate
 from core.models.filler import Filler
 from core.models.generators.backends import open_generator
+from core.models.generators.chat_template import check_chat_template
 from core.models.generators.settings import PRIVATE, GeneratorSettings
 from core.models.seq2seq import Seq2Seq
 from core.react.records import Anchors
+from core.react.schedule import draw_pairs
 from core.seeds import derive_seed
 from core.texts.normalise import normalise
-from core.texts.records import HUMAN, MACHINE, Example
+from core.texts.records import HUMAN, Example
 from core.texts.splits import sample_per_label
 
 PAPERS_FOUR = ("mask-fill", "paraphrase", "back-translation", "humanise")
@@ -167,7 +169,7 @@ class Attack(Operation):
             return partial(rewriting.dipper, Seq2Seq(folders[0], precision, *folders[1:]), settings)
         own = self.server or settings.generator.model_copy(update={"backend": "transformers"})
         if folders:
-            hub.check_chat_template(folders[0], own.model)
+            check_chat_template(folders[0], own.model)
         generator = open_generator("".join(folders), own, 0)
         return partial(rewriting.reword, generator, self.pairs, settings)
 
@@ -181,14 +183,13 @@ def _if_changed(
 
 def _pairs(examples: Sequence[Example], settings: Settings) -> list[Anchors]:
     wanted = settings.prompt.pairs
-    sample = sample_per_label(examples, wanted, settings.seed)
-    if len(sample) < 2 * wanted:
+    pairs = draw_pairs(examples, wanted, settings.seed)
+    if len(pairs) < wanted:
         raise InputError(
             f"humanise shows its model {wanted} human and {wanted} machine texts, and there are "
             "fewer. Give a training file that has them."
         )
-    sides = ([each.text for each in sample if each.label == side] for side in (HUMAN, MACHINE))
-    return [Anchors(*pair) for pair in zip(*sides, strict=True)]
+    return pairs
 
 
 def _human_sentences(examples: Sequence[Example], settings: Settings) -> list[str]:

@@ -1,14 +1,12 @@
 """The lines that can be seen on each page of a PDF, in the order in which they are drawn."""
 
-import bisect
 import ctypes
 import math
 import sys
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from itertools import product
+from dataclasses import replace
 from typing import Any
 
 import pypdfium2 as pdfium
@@ -16,37 +14,14 @@ import pypdfium2.raw as raw
 
 from core.errors import InputError
 from core.texts.formats.garbled import check_length
-from core.texts.formats.pdf_pages import DAMAGED, RAISED, Line, Page, count_words
+from core.texts.formats.pdf_lines import Pen, Piece, by_line, line_of, once, turned
+from core.texts.formats.pdf_pages import DAMAGED, Page, count_words
 from core.texts.formats.visibility import FAINTEST_INK, SMALLEST_TYPE, brightness
 
 MAX_PAGES = 2000
-_Box = tuple[float, float, float, float]  # left, bottom, right, top
 _MOST_PIXELS = 2000  # along a side of a page's picture
-_WIDEST_SPACE = 1.5  # ems; a wider gap parts cells or columns
 _LINE_END_HYPHEN = "\x02"  # what PDFium puts in its place
 _UNPAINTED = (raw.FPDF_TEXTRENDERMODE_INVISIBLE, raw.FPDF_TEXTRENDERMODE_CLIP)
-
-
-@dataclass(frozen=True)
-class _Pen:
-    """How a text object is drawn."""
-
-    size: float
-    angle: int
-    is_painted: bool
-    is_white: bool
-    is_artifact: bool
-
-
-@dataclass
-class _Piece:
-    """A word, or the part of one that a single text object draws."""
-
-    text: str
-    pen: _Pen
-    box: _Box
-    origin: tuple[float, float]
-    after: str = ""  # a space that the file draws, or a line feed for a gap that PDFium sees
 
 
 def extract(content: bytes) -> list[Page]:
@@ -69,7 +44,7 @@ def extract(content: bytes) -> list[Page]:
         raise InputError(DAMAGED) from error
 
 
-def _pieces(text: pdfium.PdfTextPage) -> Iterator[_Piece]:
+def _pieces(text: pdfium.PdfTextPage) -> Iterator[Piece]:
     piece, drawn_by, pen = None, None, None
     box, x, y = raw.FS_RECTF(), ctypes.c_double(), ctypes.c_double()
     for at in range(text.count_chars()):
@@ -99,12 +74,12 @@ def _pieces(text: pdfium.PdfTextPage) -> Iterator[_Piece]:
         if pen is None or address != drawn_by:
             pen, drawn_by = _pen(text, at, drawing), address
         raw.FPDFText_GetCharOrigin(text, at, x, y)
-        piece = _Piece(letter, pen, (box.left, box.bottom, box.right, box.top), (x.value, y.value))
+        piece = Piece(letter, pen, (box.left, box.bottom, box.right, box.top), (x.value, y.value))
     if piece:
         yield piece
 
 
-def _pen(text: pdfium.PdfTextPage, at: int, drawing: Any) -> _Pen:
+def _pen(text: pdfium.PdfTextPage, at: int, drawing: Any) -> Pen:
     matrix = raw.FS_MATRIX()
     raw.FPDFText_GetMatrix(text, at, matrix)
     size = raw.FPDFText_GetFontSize(text, at)
@@ -116,7 +91,7 @@ def _pen(text: pdfium.PdfTextPage, at: int, drawing: Any) -> _Pen:
     if not is_only_filled:
         raw.FPDFText_GetStrokeColor(text, at, red, green, blue, ctypes.c_uint())
         inks.append(brightness(red.value, green.value, blue.value))
-    return _Pen(
+    return Pen(
         size=abs(size) * math.hypot(matrix.c, matrix.d),
         angle=round(math.degrees(math.atan2(size * matrix.b, size * matrix.a))) % 360,
         is_painted=mode not in _UNPAINTED and not (is_only_filled and alpha.value < FAINTEST_INK),
@@ -144,7 +119,7 @@ class _Picture:
         pixels, stride = bytes(bitmap.buffer), bitmap.stride
         self._rows = [pixels[at : at + bitmap.width] for at in range(0, len(pixels), stride)]
 
-    def shows(self, piece: _Piece) -> bool:
+    def shows(self, piece: Piece) -> bool:
         left, bottom, right, top = piece.box
         across = self._pixels(left - self._left, right - self._left)
         rows = self._rows[self._pixels(self._top - top, self._top - bottom)]
@@ -158,13 +133,13 @@ class _Picture:
         return slice(max(0, int(start * self._scale)), max(0, int(end * self._scale) + 1))
 
 
-def _read_page(page: pdfium.PdfPage, pieces: list[_Piece]) -> Page:
+def _read_page(page: pdfium.PdfPage, pieces: list[Piece]) -> Page:
     pictured = _pictured_share(page)
     if not pieces:
         is_drawn = sum(1 for _ in page.get_objects([raw.FPDF_PAGEOBJ_PATH])) > 200  # as outlines
         return Page(0, [], is_scan=pictured > 0.4 or is_drawn)
     is_recognised = pictured > 0.4 and 2 * sum(each.pen.is_painted for each in pieces) < len(pieces)
-    picture, shown, hidden = _Picture(page), list[_Piece](), ""
+    picture, shown, hidden = _Picture(page), list[Piece](), ""
     for piece in pieces:
         left, bottom, right, top = piece.box
         # A bitmap font may state any size, and scale its letters to make up for it.
@@ -186,12 +161,12 @@ def _read_page(page: pdfium.PdfPage, pieces: list[_Piece]) -> Page:
             level.append(piece)
         else:
             slanted += piece.text + piece.after
-    left, bottom, _, top = _turned(page.get_bbox(), angle)
+    left, bottom, _, top = turned(page.get_bbox(), angle)
     for piece in level:
-        box, origin = _turned(piece.box, angle), _turned(piece.origin * 2, angle)
+        box, origin = turned(piece.box, angle), turned(piece.origin * 2, angle)
         piece.box = (box[0] - left, top - box[1], box[2] - left, top - box[3])
         piece.origin = (origin[0] - left, top - origin[1])
-    lines = [_line(each) for each in _by_line(_once(level))]
+    lines = [line_of(each) for each in by_line(once(level))]
     # A scanner's stamp or a page number doesn't make a text of a picture.
     is_scan = pictured > 0.75 and count_words(lines) < 12
     words = len(hidden.split()), len(slanted.split())
@@ -208,63 +183,3 @@ def _pictured_share(page: pdfium.PdfPage) -> float:
             drawing = drawing.container
         area += scale
     return area / max(1.0, float(math.prod(page.get_size())))
-
-
-def _turned(box: _Box, angle: int) -> _Box:
-    """On the page turned so that text at this angle is level."""
-    for _ in range(angle // 90):
-        box = (box[1], -box[2], box[3], -box[0])
-    return box
-
-
-def _once(pieces: list[_Piece]) -> Iterator[_Piece]:
-    """Bold type may be imitated by drawing a word again, a hair to one side."""
-    seen: dict[tuple[str, int, int], tuple[float, float]] = {}
-    for piece in pieces:
-        x, y = map(int, piece.origin)
-        near = (seen.get((piece.text, x + dx, y + dy)) for dx, dy in product((-1, 0, 1), repeat=2))
-        if not any(each and math.dist(each, piece.origin) < 0.1 * piece.pen.size for each in near):
-            seen[piece.text, x, y] = piece.origin
-            yield piece
-
-
-def _by_line(pieces: Iterator[_Piece]) -> Iterator[list[_Piece]]:
-    line: list[_Piece] = []
-    for piece in pieces:
-        if line:
-            last = line[-1]
-            size = max(piece.pen.size, last.pen.size)
-            is_level = abs(piece.origin[1] - last.origin[1]) < 0.7 * size
-            if is_level and line[0].box[0] < piece.box[0] < last.box[0] - size:
-                # LibreOffice draws the letters that its font lacks after the rest of their line.
-                bisect.insort(line, piece, key=lambda each: each.box[0])
-                continue
-            if not is_level or piece.box[0] < last.box[0] - size:
-                yield line
-                line = []
-        line.append(piece)
-    if line:
-        yield line
-
-
-def _line(pieces: list[_Piece]) -> Line:
-    main = sorted(pieces, key=lambda piece: piece.pen.size)[(len(pieces) * 3) // 4]
-    size, baseline = main.pen.size, main.origin[1]
-    text, first_word_end, gaps = "", 0.0, []
-    for piece, following in zip(pieces, [*pieces[1:], None], strict=True):
-        is_raised = piece.pen.size < 0.9 * size and piece.origin[1] < baseline - 0.15 * size
-        text += f"{RAISED}{piece.text}{RAISED}" if is_raised else piece.text
-        gap = following.box[0] - piece.box[2] if following else 0
-        if following and gap > _WIDEST_SPACE * size:
-            text += "\t"
-            gaps.append((piece.box[2], following.box[0]))
-        elif piece.after == " " or (piece.after and gap > 0.08 * size):
-            text += " "
-        if not first_word_end and (text[-1] in " \t" or not following):
-            first_word_end = piece.box[2]
-    # PDFium gives a character beyond 16 bits as two halves.
-    text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    left, right = pieces[0].box[0], pieces[-1].box[2]
-    is_artifact = all(piece.pen.is_artifact for piece in pieces)
-    text = text.replace(RAISED * 2, "")
-    return Line(text, left, right, baseline, size, first_word_end - left, gaps, is_artifact)
