@@ -43,7 +43,7 @@ def labelled(data: Path, name: str, seen: set[str]) -> tuple[list[str], list[str
 
 
 def mixed(data: Path, count: int, humans: int) -> list[Marked]:
-    """From the half of its groups that chose no setting: texts that a machine finished, and then all-human ones."""
+    """Of the half that chose no setting: texts that a machine finished, then all-human ones."""
     rows = _shuffled(rows_of(data, "mixed/test"))
     rows = [row for row in rows if derive_seed("split", row["group"]) % 2]
     both = [row for row in rows if row["boundary"] is not None][:count]
