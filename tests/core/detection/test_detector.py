@@ -73,6 +73,11 @@ def test_a_stored_version_1_detector_scores_as_it_always_did(root):
     assert result.score == pytest.approx(-2.9615, abs=1e-3)
 
 
+def test_a_stored_version_2_detector_scores_by_its_probe_as_it_always_did(root):
+    [result] = Detector.load(root / "tests/stored/v2/detector").detect(["oak1 oak2 tin3 oak4."])
+    assert result.score == pytest.approx(-4.580, abs=1e-2)
+
+
 def test_a_stored_version_1_calibration_still_holds(root, tmp_path):
     folder = shutil.copytree(root / "tests/stored/v1/detector", tmp_path / "copy")
     shutil.copy(root / "tests/stored/v1/calibration.json", folder)  # 19 scores, from -9 to 9
