@@ -71,7 +71,7 @@ def save_detector(
 def probe_warnings(folder: Path) -> list[str]:
     """Of a detector that was to have a probe, and couldn't."""
     description = read_description(folder)
-    if description.has_probe or not description.settings.get("probe", {}).get("enabled"):
+    if description.has_probe or not description.settings["probe"]["enabled"]:
         return []
     return [
         "The detector is its classifier alone, since a probe needs RoBERTa-base with "

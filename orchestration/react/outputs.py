@@ -88,15 +88,12 @@ def measure(
         "rewrites": len(rewrites),
         "rewrites_refused": sum(row.rewrite is None for row in rewrites),
         "refusals": Counter(reason for row in rewrites for reason in row.refusals),
-        **_stamp(record),
+        "format_version": FORMAT_VERSION,
+        "models": record.provenance(),
     }
-
-
-def _stamp(record: Record) -> dict[str, Any]:
-    return {"format_version": FORMAT_VERSION, "models": record.provenance()}
 
 
 def _write_table(
     record: Record, folder: Path, name: str, rows: list[dict[str, Any]], schema: pa.Schema
 ) -> None:
-    write_table(folder / name, stamped(schema, _stamp(record)), iter(rows))
+    write_table(folder / name, stamped(schema, {"models": record.provenance()}), iter(rows))
