@@ -1,10 +1,10 @@
 """Fit the atlas that every probe starts from: python -m benchmarks.atlas_fit DATA.
 
-It rewrites core/detection/atlas.safetensors. No set that React is reported on is part of it.
+It rewrites core/react/atlas.safetensors. No set that React is reported on is part of it.
 """
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,13 +12,15 @@ import numpy as np
 from sklearn.cluster import KMeans
 from sklearn.linear_model import Ridge
 
+from benchmarks.support.atlas_translations import back_translated
 from benchmarks.support.built_in_data import Sample, opening_of, rows_of, samples_of, split_samples
 from benchmarks.support.readings import KeptReader
 from core.arrays import Floats
 from core.detection.features import STATISTICS
-from core.detection.probe import ATLAS_FILE, Probe
+from core.detection.probe import Probe
 from core.models import hub
 from core.models.classifier import Classifier
+from core.react.atlas import ATLAS_FILE, Atlas
 from core.react.presets import PRESETS, resolve
 from core.texts.passages import split_passages
 
@@ -60,9 +62,13 @@ def _spread(rows: Floats) -> float:
 
 
 def fit_atlas(
-    encoder: str, activity: Floats, samples: Sequence[Sample], statistics: Floats
-) -> Probe:
-    """`statistics` has a row for each of the first samples."""
+    encoder: str,
+    activity: Floats,
+    samples: Sequence[Sample],
+    statistics: Floats,
+    translated: Mapping[int, Floats],
+) -> Atlas:
+    """`statistics` has a row for each of the first samples, and `translated` a few activities."""
     sets, kinds = np.array([x.set for x in samples]), np.array([x.kind for x in samples])
     is_human, known = kinds == "human", len(statistics)
     within, statistics = activity.copy(), statistics.copy()  # each set's own topic is taken out
@@ -95,7 +101,7 @@ def fit_atlas(
     rows = is_human | is_chat
     slope = _TREND_SHARE * root * _ridge(standard[rows] * root, 2.0 * is_chat[rows] - 1, 1.0)
     bias = -(standard[is_human].mean(0) + standard[is_chat].mean(0)) @ slope / 2
-    atlas = Probe(
+    probe = Probe(
         encoder,
         _DEPTH,
         gain=1.0,
@@ -110,9 +116,14 @@ def fit_atlas(
     )
     clusters = KMeans(_LANDMARKS_A_LABEL, n_init=1, random_state=0)
     typical = [
-        clusters.fit(atlas.locate(activity[x])).cluster_centers_ for x in (is_human, is_chat)
+        clusters.fit(probe.locate(activity[x])).cluster_centers_ for x in (is_human, is_chat)
     ]
-    return replace(atlas, landmarks=np.vstack(typical).astype(np.float16))
+    drifts = [probe.locate(own) - probe.locate(activity[at]) for at, own in translated.items()]
+    return Atlas(
+        **vars(replace(probe, landmarks=np.vstack(typical).astype(np.float16))),
+        drifts=np.array(drifts, dtype=np.float16),
+        drift_labels=np.where(is_human[list(translated)], -1.0, 1.0),
+    )
 
 
 def main(data: Path) -> None:
@@ -124,11 +135,17 @@ def main(data: Path) -> None:
     assert len(statistics) == len(read)
     folder = hub.fetch(hub.describe(settings.target.model, ""), "")
     encoder = Classifier(folder, settings.target.max_tokens)
-    passages = (split_passages(x.fitted, settings.training.excerpt_words) for x in [*read, *more])
-    activity = np.array([encoder.activity(each, _DEPTH) for each in passages])
-    fit_atlas(encoder.trunk_digest(_DEPTH), activity, [*read, *more], statistics).write(ATLAS_FILE)
-    for name in sorted({each.set for each in [*read, *more]}):
-        labels = [each.kind == "human" for each in [*read, *more] if each.set == name]
+
+    def activity_of(text: str) -> Floats:
+        return encoder.activity(split_passages(text, settings.training.excerpt_words), _DEPTH)
+
+    samples = [*read, *more]
+    translated = {at: activity_of(text) for at, text in back_translated(samples).items()}
+    activity = np.array([activity_of(each.fitted) for each in samples])
+    atlas = fit_atlas(encoder.trunk_digest(_DEPTH), activity, samples, statistics, translated)
+    atlas.write(ATLAS_FILE)
+    for name in sorted({each.set for each in samples}):
+        labels = [each.kind == "human" for each in samples if each.set == name]
         print(f"{name}: {sum(labels)} human texts, {len(labels) - sum(labels)} machine texts")
 
 

@@ -1,7 +1,6 @@
 """A Gaussian process over the activity of a classifier's untrained neurons.
 
-The atlas says which neurons tell authors apart, and holds some typical texts. A probe is the atlas
-once it has seen a user's examples. docs/method.md has the reasons.
+It is fitted in core/react/probing.py, and docs/method.md has the reasons.
 """
 
 import json
@@ -17,7 +16,6 @@ from safetensors.numpy import save
 from core.arrays import Doubles, Floats
 from core.storage import FORMAT_VERSION, check_format
 
-ATLAS_FILE = Path(__file__).with_name("atlas.safetensors")
 _SCALARS = ("encoder", "depth", "gain")
 _BANDWIDTH = 3.0  # two texts of one kind are about 2 apart, squared
 _SHARED = 0.1  # the variance of an offset that all texts have in common
@@ -37,7 +35,7 @@ class Probe:
     slope: Floats  # with `bias`, the score of a point that is far from every landmark
     bias: Floats
     landmarks: NDArray[np.float16]  # [landmarks, width of a point]
-    weights: Doubles  # of the landmarks; in the atlas, their labels as -1 and 1
+    weights: Doubles  # of the landmarks
 
     @classmethod
     def read(cls, path: Path) -> Self:

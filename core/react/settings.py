@@ -73,7 +73,8 @@ class PoolSettings(Section):
 
 class ProbeSettings(Section):
     enabled: bool = False
-    rewrite_score: float = Field(default=0.5, ge=0, le=1)
+    rewrite_score: float = Field(default=0.25, ge=0, le=1)
+    drifts: bool = True
 
 
 class RecoverySettings(Section):

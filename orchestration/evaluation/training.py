@@ -10,11 +10,11 @@ from actors.messages import Message, Start
 from actors.parties import SERVICES
 from actors.service import Service, Setup
 from actors.target import TargetService
-from core.detection.probe import ATLAS_FILE
 from core.evaluation.operation import Apply, Operation, key_of
 from core.models import hub
 from core.models.files import Locate
 from core.models.generators.settings import GeneratorSettings
+from core.react.atlas import ATLAS_FILE
 from core.react.schedule import Schedule
 from core.react.settings import Settings
 from core.react.target import Target

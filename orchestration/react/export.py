@@ -8,11 +8,12 @@ from core.arrays import Floats, State
 from core.detection.calibrating import text_digest
 from core.detection.description import PROBED_VERSION, Description, read_description
 from core.detection.loading import write_trained_on
-from core.detection.probe import ATLAS_FILE, Probe
+from core.detection.probe import Probe
 from core.models.classifier import Classifier
 from core.models.files import PROBE_FILE
 from core.models.generators.settings import PRIVATE
 from core.models.hardware import use_threads
+from core.react.atlas import ATLAS_FILE, Atlas
 from core.react.probing import fit_probe
 from core.react.settings import Settings
 from core.react.target import Target
@@ -85,7 +86,7 @@ def _probe(
 ) -> Probe | None:
     if not settings.probe.enabled:
         return None
-    atlas = Probe.read(ATLAS_FILE)
+    atlas = Atlas.read(ATLAS_FILE)
     if classifier.trunk_digest(atlas.depth) != atlas.encoder:
         return None
 

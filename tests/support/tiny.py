@@ -8,7 +8,7 @@ import torch
 import transformers
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
-from core.detection.probe import Probe
+from core.react.atlas import Atlas
 from core.react.presets import PRESETS, resolve
 from core.settings import merge
 from core.texts.records import HUMAN, LABEL_NAMES, MACHINE, Example
@@ -86,7 +86,7 @@ def settings(folders, **changes):
 def atlas(encoder="", neurons=64, spread=1.0):
     """Of the target's lowest layer, whose neurons vary by about `spread`."""
     draw = np.random.default_rng(0)
-    return Probe(
+    return Atlas(
         encoder,
         depth=1,
         gain=1.0,
@@ -98,6 +98,8 @@ def atlas(encoder="", neurons=64, spread=1.0):
         bias=np.array([0.1], dtype=np.float32),
         landmarks=draw.normal(0, neurons**-0.5, (2, neurons + 2)).astype(np.float16),
         weights=np.array([-1.0, 1.0]),
+        drifts=draw.normal(0, neurons**-0.5 / 2, (3, neurons + 2)).astype(np.float16),
+        drift_labels=np.array([1.0, -1.0, 1.0]),
     )
 
 

@@ -13,6 +13,7 @@ from core.react import probing
 from core.react.probing import to_log_odds
 from core.react.settings import ProbeSettings
 from core.texts.records import HUMAN, MACHINE, Example
+from core.texts.splits import shuffled
 from tests.support import tiny
 
 ATLAS = tiny.atlas(neurons=8)
@@ -24,8 +25,9 @@ def activity(text):
     return np.random.default_rng([label, seed]).normal(label - 0.5, 0.5, 8).astype(np.float32)
 
 
-def fitted(shots, rewrites=None):
-    return probing.fit_probe(ATLAS, shots, rewrites or {}, partial(map, activity), ProbeSettings())
+def fitted(shots, rewrites=None, **changes):
+    settings = ProbeSettings(**changes)
+    return probing.fit_probe(ATLAS, shots, rewrites or {}, partial(map, activity), settings)
 
 
 def examples(humans, machines):
@@ -33,29 +35,69 @@ def examples(humans, machines):
     return [Example("", f"{y} {n}", y, "") for y, count in counts.items() for n in range(count)]
 
 
-def by_scikit_learn(shots, rewrites, text):
-    rewritten = [rewrites[each] for each in shots if each in rewrites]
-    own = [ATLAS.locate(activity(each)) for each in [x.text for x in shots] + rewritten]
-    points = np.vstack([own, ATLAS.landmarks])
-    targets = [2 * each.label - 1 for each in shots] + [0.5] * len(rewritten) + [-1, 1]
+def landmarks_of(shots, rewrites, has_drifts):
+    """Rows of a source, a point, its target and its noise."""
+    located = {each: ATLAS.locate(activity(each.text)) for each in shots}
+    rows = [(each, located[each], 2 * each.label - 1, 0.02) for each in shots]
+    for each, text in rewrites.items():
+        rows.append((each, ATLAS.locate(activity(text)), 1 if each.label else 0.25, 0.02))
+    rows += [(None, ATLAS.landmarks[0], -1, 0.67), (None, ATLAS.landmarks[1], 1, 0.67)]
+    humans, machines = ([x for x in shuffled(shots, 0) if x.label == y] for y in (HUMAN, MACHINE))
+    if has_drifts:
+        for each, drift in zip([machines[0], humans[0], machines[1]], ATLAS.drifts, strict=True):
+            rows.append((each, located[each] + drift, 2 * each.label - 1, 0.67))
+    return rows
+
+
+def by_scikit_learn(rows, text):
+    _, points, targets, noise = map(np.array, zip(*rows, strict=True))
     kernel = kernels.RBF(1.5**0.5) + kernels.ConstantKernel(0.1)
-    noise = np.array([0.02] * len(own) + [0.67] * 2)
     process = GaussianProcessRegressor(kernel, alpha=noise, optimizer=None)
     process.fit(points, targets - points @ ATLAS.slope - 0.1)
     point = ATLAS.locate(activity(text))
     return process.predict([point])[0] + point @ ATLAS.slope + 0.1
 
 
-def test_a_probe_is_a_gaussian_process_scaled_by_leaving_each_example_out():
-    shots = [*examples(9, 8), Example("", "0 20", MACHINE, "")]  # or the gain is at its limit
+@pytest.mark.parametrize(("mislabelled", "has_drifts"), [(1, True), (4, False)])
+def test_a_probe_is_a_gaussian_process_scaled_by_leaving_each_example_out(mislabelled, has_drifts):
+    """Its labels must be well apart for it to take the drifts."""
+    shots = examples(20, 19) + [Example("", f"0 {20 + n}", MACHINE, "") for n in range(mislabelled)]
     rewrites = {each: f"1 {100 + at}" for at, each in enumerate(shots[::2])}
-    left_out = [by_scikit_learn([x for x in shots if x != y], rewrites, y.text) for y in shots]
+    rows = landmarks_of(shots, rewrites, has_drifts)
+    left_out = [by_scikit_learn([row for row in rows if row[0] != x], x.text) for x in shots]
     gain, middle = to_log_odds(np.array(left_out), np.array([2 * x.label - 1 for x in shots]))
     assert 1 < gain < 10
     probe = fitted(shots, rewrites)
+    assert len(probe.landmarks) == len(rows)
     for text in ("0 50", "1 50", "1 51"):
-        expected = gain * (by_scikit_learn(shots, rewrites, text) - middle)
+        expected = gain * (by_scikit_learn(rows, text) - middle)
         assert probe.score(activity(text)) == pytest.approx(expected, abs=0.02)
+
+
+def test_drifts_keep_an_attack_of_their_kind_from_passing_for_human():
+    """Two neurons tell the labels apart, and the attack turns the louder."""
+    draw, attack = np.random.default_rng(0), np.float32([-3, *[0] * 7])
+
+    def clean(text):
+        signs = (2 * int(text[0]) - 1) * np.array([1.5, 1, *[0] * 6])
+        return draw.normal(signs, 0.2).astype(np.float32)
+
+    def caught(drift):
+        drifts = np.float16([ATLAS.locate(drift)] * 16)
+        atlas = replace(ATLAS, drifts=drifts, drift_labels=np.ones(16))
+        probe = probing.fit_probe(atlas, examples(12, 8), {}, partial(map, clean), ProbeSettings())
+        assert all(probe.score(clean("0")) < 0 for _ in range(50))
+        return np.mean([probe.score(clean("1") + attack) > 0 for _ in range(50)])
+
+    assert caught(0 * attack) < 0.2
+    assert caught(attack) > 0.9
+
+
+@pytest.mark.parametrize(
+    ("humans", "wanted", "taken"), [(12, True, 3), (11, True, 0), (12, False, 0)]
+)
+def test_drifts_need_a_dozen_human_texts_and_can_be_turned_off(humans, wanted, taken):
+    assert len(fitted(examples(humans, 12), drifts=wanted).landmarks) == humans + 12 + 2 + taken
 
 
 def test_log_odds_are_those_of_two_normals():
