@@ -35,6 +35,7 @@ from orchestration.evaluation.store import identity
 from orchestration.evaluation.training import Training
 from orchestration.evaluation.trial import Asking, Need, clean_cases, trial
 from orchestration.progress import say
+from orchestration.react.export import probe_warnings
 from orchestration.react.plan import check_server
 from orchestration.run_files import DETECTORS_FOLDER, RECORD_FILE
 from orchestration.run_folder import RunFolder, read_record
@@ -104,16 +105,18 @@ def _key_variables(plan: Plan) -> list[str]:
 def _cell(plan: Plan, cell: PlannedCell) -> Asking[Measured]:
     scorer, bench = cell.detector, plan.benches[cell.set]
     assert scorer
-    made_by = cell.made_by
+    made_by, warnings = cell.made_by, []
     if isinstance(scorer, Training):
         made_by = made_by | {"folder": f"{DETECTORS_FOLDER}/{scorer.key}"}
         [[trained]] = yield [Need(scorer, [""])]
         scorer = trained.classifier_alone() if cell.classifier_alone else trained
         made_by["probe"] = trained.has_probe and not cell.classifier_alone
+        warnings = probe_warnings(Path(trained.names[0]))
         assert scorer
     outcome = yield from trial(bench, scorer, cell.examples, cell.statistic)
     summary = summarise(outcome)
-    return Measured(summary, as_json(outcome, summary) | made_by)
+    metrics = as_json(outcome, summary) | made_by
+    return Measured(summary, metrics | {"warnings": [*metrics["warnings"], *warnings]})
 
 
 def _save_written(plan: Plan, name: str, folder: Path) -> Asking[None]:

@@ -141,6 +141,8 @@ def test_cells_share_work_and_a_second_run_has_none(folders, scorers, tmp_path):
     assert sorted(kinds) == ["attack", "saved", "saved", "training", "training", "zero-shot"]
     assert carry_out(options, tmp_path / "out") == (results, [])
     assert [each["method"] for each in results["cells"][:3]] == ["lrr", "binoculars", "rank"]
+    [tables] = tmp_path.glob("out/results/*/tables.md")
+    assert "classifier alone" in tables.read_text()  # the atlas doesn't fit a tiny target
 
     alone = write_grid(tmp_path, grid | {"variants": {"rank": variants["rank"]}})
     ranks = [each["regression"] for each in results["cells"] if each["variant"] == "rank"]
