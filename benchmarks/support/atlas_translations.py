@@ -31,7 +31,7 @@ def back_translated(samples: Sequence[Sample]) -> dict[int, str]:
     order = sorted(range(len(samples)), key=lambda at: derive_seed("drift", samples[at].fitted))
     found = {}
     for kind, count in _COUNTS.items():
-        places = [at for at in order if samples[at].kind == kind]
+        places = [at for at in order if samples[at].kind == kind][:count]
         for part in (places[first : first + _AT_ONCE] for first in range(0, count, _AT_ONCE)):
             pairs = zip(part, _translate([samples[at].fitted for at in part]), strict=True)
             found |= {at: text for at, text in pairs if text}

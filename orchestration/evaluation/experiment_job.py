@@ -111,7 +111,7 @@ def _cell(plan: Plan, cell: PlannedCell) -> Asking[Measured]:
         [[trained]] = yield [Need(scorer, [""])]
         scorer = trained.classifier_alone() if cell.classifier_alone else trained
         made_by["probe"] = trained.has_probe and not cell.classifier_alone
-        warnings = probe_warnings(Path(trained.names[0]))
+        warnings = [] if cell.classifier_alone else probe_warnings(Path(trained.names[0]))
         assert scorer
     outcome = yield from trial(bench, scorer, cell.examples, cell.statistic)
     summary = summarise(outcome)

@@ -72,7 +72,8 @@ def save_detector(
 def probe_warnings(folder: Path) -> list[str]:
     """Of a detector that was to have a probe, and couldn't."""
     description = read_description(folder)
-    if description.has_probe or not description.settings["probe"]["enabled"]:
+    was_wanted = description.settings.get("probe", {}).get("enabled")  # version 1 may not say
+    if description.has_probe or not was_wanted:
         return []
     return [
         "The detector is its classifier alone, since a probe needs RoBERTa-base with "

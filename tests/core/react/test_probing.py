@@ -10,6 +10,7 @@ from sklearn.gaussian_process import GaussianProcessRegressor, kernels
 
 from core.detection.probe import Probe
 from core.react import probing
+from core.react.atlas import ATLAS_FILE, Atlas
 from core.react.probing import to_log_odds
 from core.react.settings import ProbeSettings
 from core.texts.records import HUMAN, MACHINE, Example
@@ -100,6 +101,23 @@ def test_drifts_need_a_dozen_human_texts_and_can_be_turned_off(humans, wanted, t
     assert len(fitted(examples(humans, 12), drifts=wanted).landmarks) == humans + 12 + 2 + taken
 
 
+def test_the_shipped_atlas_gives_each_of_its_drifts_to_an_example_of_its_label():
+    atlas, draw = Atlas.read(ATLAS_FILE), np.random.default_rng(0)
+    typical = {y: atlas.landmarks[atlas.weights == 2 * y - 1].mean(0) for y in (HUMAN, MACHINE)}
+
+    def near_typical(text):
+        found, count = np.zeros(atlas.neurons.max() + 1), len(atlas.neurons)
+        point = typical[int(text[0])][:count] + draw.normal(0, 0.003, count)
+        found[atlas.neurons] = point / atlas.scale + atlas.centre
+        return found
+
+    shots = examples(12, 12)
+    probe = probing.fit_probe(atlas, shots, {}, partial(map, near_typical), ProbeSettings())
+    sources = probe.landmarks[len(shots) + len(atlas.landmarks) :] - atlas.drifts
+    gaps = [np.linalg.norm(sources - typical[y], axis=1) for y in (HUMAN, MACHINE)]
+    assert np.sign(gaps[0] - gaps[1]).tolist() == atlas.drift_labels.tolist()
+
+
 def test_log_odds_are_those_of_two_normals():
     gain, middle = to_log_odds(np.array([-1.0, 0.0, 0.5, 1.5]), np.array([-1, -1, 1, 1]))
     deviation = (0.25 + 0.02) ** 0.5
@@ -115,7 +133,7 @@ def test_the_rarer_label_is_not_outvoted(humans, machines):
         assert np.mean(right) > 0.8
 
 
-@given(st.integers(1, 6), st.integers(1, 6), st.randoms())
+@given(st.sampled_from([1, 2, 6, 14]), st.integers(1, 6), st.randoms())
 def test_the_order_of_the_examples_changes_nothing(humans, machines, draw):
     shots = examples(humans, machines)
     first, second = (

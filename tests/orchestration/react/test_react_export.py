@@ -76,13 +76,20 @@ def test_a_copy_has_the_probe_and_the_fingerprint_covers_it(probed, tmp_path):
     assert Trained(tmp_path).fingerprint != Trained(probed).fingerprint
 
 
-@pytest.mark.parametrize("content", [None, b"", b"\2\0\0\0\0\0\0\0{}", ATLAS_FILE])
-def test_a_missing_or_foreign_probe_is_refused(probed, tmp_path, content):
+@pytest.mark.parametrize("content", [None, b"", b"\2\0\0\0\0\0\0\0{}"])
+def test_a_missing_or_broken_probe_is_refused(probed, tmp_path, content):
     path = shutil.copytree(probed, tmp_path / "copy") / "probe.safetensors"
     path.unlink()
     if content is not None:
-        path.write_bytes(content if isinstance(content, bytes) else content.read_bytes())
+        path.write_bytes(content)
     with pytest.raises(InputError, match="damaged"):
+        Detector.load(path.parent)
+
+
+def test_a_probe_of_other_weights_is_refused(probed, tmp_path):
+    path = shutil.copytree(probed, tmp_path / "copy") / "probe.safetensors"
+    Atlas.read(ATLAS_FILE).as_probe().write(path)
+    with pytest.raises(InputError, match="made for other weights"):
         Detector.load(path.parent)
 
 
@@ -107,6 +114,10 @@ def test_layers_that_were_trained_get_no_probe(folders, tmp_path, probed):
     assert not react_export.probe_warnings(probed)
     assert not (folder / "probe.safetensors").exists()
     assert None not in scores(folder)
+
+
+def test_a_detector_from_before_probes_is_not_warned_of(root):
+    assert not react_export.probe_warnings(root / "tests/stored/v1/detector")
 
 
 @pytest.mark.parametrize("preset", ["cpu", "gpu"])
