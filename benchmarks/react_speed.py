@@ -34,7 +34,7 @@ def main(data: Path, out: Path, words: int = 80, test_texts: int = 400, seed: in
     runs = {name: measured_run(out / name, "--preset", name, *options) for name in ("cpu", "paper")}
     report = {
         **runs,
-        "speed_up": runs["paper"]["seconds_to_detector"] / runs["cpu"]["seconds_to_detector"],
+        "speed_up": runs["paper"]["seconds"] / runs["cpu"]["seconds"],
         "cpu against paper": paired(right_answers(out / "cpu"), right_answers(out / "paper")),
     }
     print(json.dumps(report, indent=2))

@@ -48,7 +48,6 @@ def measured_run(out: Path, *arguments: object) -> dict[str, Any]:
         if driver.returncode:
             raise SystemExit(driver.returncode)
         figures = json.loads((out / "metrics.json").read_bytes()) | {
-            "seconds_to_detector": (out / "detector").stat().st_mtime - began,
             "seconds": time.time() - began,
             "peak_gib": peak / GIB,
         }
