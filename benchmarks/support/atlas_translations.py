@@ -29,7 +29,7 @@ def _translate(texts: list[str]) -> list[str | None]:
 def back_translated(samples: Sequence[Sample]) -> dict[int, str]:
     """By the place of each one's source among the samples."""
     order = sorted(range(len(samples)), key=lambda at: derive_seed("drift", samples[at].fitted))
-    found = {}
+    found: dict[int, str] = {}
     for kind, count in _COUNTS.items():
         places = [at for at in order if samples[at].kind == kind][:count]
         for part in (places[first : first + _AT_ONCE] for first in range(0, count, _AT_ONCE)):
